@@ -1,0 +1,33 @@
+//! Players: the [`Agent`] trait and the built-in ones.
+
+mod policy;
+mod seat;
+mod simple;
+
+pub use policy::{Policy, PolicyAgent, sample_softmax};
+pub use seat::Seat;
+pub use simple::{GreedyAgent, RandomAgent};
+
+use crate::{Action, Result, Solitaire};
+
+/// A player of many games at once.
+///
+/// For results that repeat, a choice should depend only on its own [`Seat`].
+pub trait Agent<G: Solitaire>: Sync {
+    /// What the agent keeps from move to move in one game; `()` if nothing.
+    type Memory: Default + Send;
+
+    /// Chooses one of [`Seat::allowed`] for each seat.
+    fn act(&self, seats: &mut [Seat<G, Self::Memory>]) -> Result<Vec<Action>>;
+
+    /// Whether to withhold the actions that lead back to an earlier position. Without this a
+    /// deterministic agent can move one card to and fro until the step limit.
+    fn skips_repeats(&self) -> bool {
+        true
+    }
+
+    /// The most seats that one call to [`Agent::act`] should get.
+    fn batch_size(&self) -> usize {
+        64
+    }
+}

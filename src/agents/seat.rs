@@ -1,0 +1,110 @@
+//! One game as its player sees it.
+
+use std::collections::HashSet;
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use ndarray::Array1;
+
+use crate::env::Episode;
+use crate::error::ensure;
+use crate::layout::Layout;
+use crate::{Action, ActionSet, Encoding, Outcome, Random, Result, Solitaire};
+
+/// Keeps an agent's generators apart from those that deal and train.
+const AGENT_STREAMS: u64 = 0x6167_656e_7473;
+
+/// An agent's view of a game. It gives no access to an unseen card or to the deal number.
+pub struct Seat<G: Solitaire, Memory = ()> {
+    episode: Episode<G>,
+    allowed: ActionSet,
+    /// Hashes of the positions so far, if repeats are withheld.
+    visited: Option<HashSet<u64, FixedState>>,
+    /// A generator that depends only on the seed and the game's index.
+    pub random: Random,
+    /// The agent's own notes on this game.
+    pub memory: Memory,
+}
+
+impl<G: Solitaire, Memory: Default> Seat<G, Memory> {
+    /// Seats an agent at the game with this `index` among those played with `seed`.
+    pub fn new(episode: Episode<G>, seed: u64, index: u64, skip_repeats: bool) -> Self {
+        let can_repeat = G::CAN_REPEAT || !episode.config().assist;
+        let mut seat = Self {
+            episode,
+            allowed: ActionSet::EMPTY,
+            visited: (skip_repeats && can_repeat).then(HashSet::default),
+            random: Random::stream(seed ^ AGENT_STREAMS, index),
+            memory: Memory::default(),
+        };
+        seat.refresh();
+        seat
+    }
+
+    /// The actions to choose from: the legal ones, less any repeats that are withheld.
+    #[inline]
+    pub fn allowed(&self) -> ActionSet {
+        self.allowed
+    }
+
+    /// How the game stands. It is truncated when every legal action is a withheld repeat.
+    pub fn outcome(&self) -> Outcome {
+        match self.episode.outcome() {
+            Outcome::Playing if self.allowed.is_empty() => Outcome::Truncated,
+            outcome => outcome,
+        }
+    }
+
+    /// Writes the observation, the same as an environment would give.
+    #[inline]
+    pub fn write_observation(&self, encoding: Encoding, out: &mut [u8]) {
+        self.episode.write_observation(encoding, out);
+    }
+
+    /// The observation in an encoding.
+    pub fn observation(&self, encoding: Encoding) -> Array1<u8> {
+        let mut bytes = vec![0; G::spec(encoding).size()];
+        self.write_observation(encoding, &mut bytes);
+        bytes.into()
+    }
+
+    /// The table as the player sees it.
+    pub fn layout(&self) -> Layout {
+        self.episode.game().layout()
+    }
+
+    /// A copy of the game to plan with, its unseen cards drawn afresh.
+    pub fn imagine(&mut self) -> Episode<G> {
+        let mut episode = self.episode;
+        episode.resample_unseen(&mut self.random);
+        episode
+    }
+
+    /// The real game, for the harness and for built-in agents that are tested not to peek.
+    pub(crate) fn episode(&self) -> &Episode<G> {
+        &self.episode
+    }
+
+    /// Takes an allowed action.
+    pub(crate) fn play(&mut self, action: Action) -> Result<()> {
+        self.episode.check(action)?;
+        ensure!(self.allowed.contains(action), "action {action} ({}) repeats a position, so the mask withheld it", G::action_name(action));
+        self.episode.step(action)?;
+        self.refresh();
+        Ok(())
+    }
+
+    /// A move that shows a new card cannot be a repeat, so trying each one out leaks nothing.
+    fn refresh(&mut self) {
+        self.allowed = self.episode.legal_actions();
+        let Some(visited) = &mut self.visited else { return };
+        let hash = |game: &G| FixedState::default().hash_one(game);
+        visited.insert(hash(self.episode.game()));
+        let is_new = |&action: &Action| {
+            let mut next = *self.episode.game();
+            next.apply_with(self.episode.config().assist, action, |_, _| ());
+            !visited.contains(&hash(&next))
+        };
+        self.allowed = self.allowed.iter().filter(is_new).collect();
+    }
+}

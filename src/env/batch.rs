@@ -1,0 +1,272 @@
+//! The environment that steps many games in one call.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Deals, EnvConfig, Episode, Step, Transitions, TransitionsMut};
+use crate::error::ensure;
+use crate::files::FormatVersion;
+use crate::{Action, ObservationSpec, Outcome, Random, Result, Solitaire, parallel};
+
+/// The most environments in one batch.
+const MAX_ENVS: usize = 1 << 20;
+/// Fewer bytes of observations than this are written faster than another thread wakes.
+const MIN_BYTES_PER_TASK: usize = 64 << 10;
+
+/// When a batch replaces a finished game. The modes are Gymnasium's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Autoreset {
+    /// In the step that ends it; its last observation goes to `final_observations`.
+    #[default]
+    SameStep,
+    /// In the next step, which ignores that row's action.
+    NextStep,
+    /// Only by [`BatchEnv::reset_rows`].
+    Disabled,
+}
+
+/// What a batch does with an action that is in range but not legal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OnIllegal {
+    /// The step is an error, and no game changes.
+    #[default]
+    Fail,
+    /// That game spends a step without moving.
+    Pass,
+}
+
+/// One of a batch's environments.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+struct Lane<G: Solitaire> {
+    episode: Episode<G>,
+    random: Random,
+}
+
+impl<G: Solitaire> Lane<G> {
+    #[inline(never)]
+    fn redeal(&mut self, deals: &Deals<G>) {
+        self.episode = deals.draw(*self.episode.config(), &mut self.random).1;
+    }
+}
+
+/// Many environments that step together into the caller's buffers, without allocating. Each row
+/// behaves exactly as an [`Env`](super::Env) with its seed, whatever the number of threads.
+///
+/// Serialising keeps everything but the threads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct BatchEnv<G: Solitaire> {
+    version: FormatVersion<1>,
+    deals: Deals<G>,
+    config: EnvConfig,
+    autoreset: Autoreset,
+    on_illegal: OnIllegal,
+    lanes: Vec<Lane<G>>,
+    #[serde(skip)]
+    pool: Option<Arc<rayon::ThreadPool>>,
+}
+
+impl<G: Solitaire> BatchEnv<G> {
+    /// `envs` environments on the training deals, as after a reset with seed 0.
+    pub fn new(rules: G::Rules, config: EnvConfig, envs: usize) -> Result<Self> {
+        Self::with_deals(Deals::training(rules), config, envs)
+    }
+
+    /// `envs` environments whose resets draw from `deals`.
+    pub fn with_deals(deals: Deals<G>, config: EnvConfig, envs: usize) -> Result<Self> {
+        ensure!((1..=MAX_ENVS).contains(&envs), "a batch has from 1 to {MAX_ENVS} environments, not {envs}");
+        deals.check_for_drawing(config)?;
+        let lane = |seed| {
+            let mut random = Random::new(seed);
+            Lane { episode: deals.draw(config, &mut random).1, random }
+        };
+        let lanes = Self::row_seeds(0).take(envs).map(lane).collect();
+        let (autoreset, on_illegal) = Default::default();
+        Ok(Self { version: FormatVersion, deals, config, autoreset, on_illegal, lanes, pool: None })
+    }
+
+    /// Sets when finished games are replaced.
+    pub fn autoreset(self, autoreset: Autoreset) -> Self {
+        Self { autoreset, ..self }
+    }
+
+    /// Sets what an illegal action does.
+    pub fn on_illegal(self, on_illegal: OnIllegal) -> Self {
+        Self { on_illegal, ..self }
+    }
+
+    /// Sets how many threads step a large batch; the default is the calling thread alone.
+    pub fn threads(self, threads: usize) -> Result<Self> {
+        let pool = if threads == 1 { None } else { Some(Arc::new(parallel::pool(threads)?)) };
+        Ok(Self { pool, ..self })
+    }
+
+    /// The seeds that [`BatchEnv::reset`] gives to the rows. Those of nearby seeds are unrelated.
+    pub fn row_seeds(seed: u64) -> impl Iterator<Item = u64> {
+        let mut random = Random::new(seed);
+        std::iter::repeat_with(move || random.word())
+    }
+
+    /// The number of environments.
+    pub fn envs(&self) -> usize {
+        self.lanes.len()
+    }
+
+    /// The layout of the observations.
+    pub fn spec(&self) -> ObservationSpec {
+        G::spec(self.config.observation)
+    }
+
+    /// The games in progress.
+    pub fn episodes(&self) -> impl ExactSizeIterator<Item = &Episode<G>> {
+        self.lanes.iter().map(|lane| &lane.episode)
+    }
+
+    /// New buffers that hold the present observations and masks.
+    pub fn buffers(&self) -> Transitions {
+        let mut buffers = Transitions::new(self.envs(), &self.spec());
+        self.show((&mut buffers).into());
+        buffers
+    }
+
+    /// Starts a new game in every row.
+    pub fn reset<'a>(&mut self, seed: u64, out: impl Into<TransitionsMut<'a>>) -> Result<()> {
+        self.reset_rows(Self::row_seeds(seed).map(Some).enumerate().take(self.envs()), out)
+    }
+
+    /// Starts a new game in some rows, each as [`Env::reset`](super::Env::reset) with its seed.
+    pub fn reset_rows<'a>(
+        &mut self,
+        rows: impl IntoIterator<Item = (usize, Option<u64>)>,
+        out: impl Into<TransitionsMut<'a>>,
+    ) -> Result<()> {
+        let out = self.checked(out.into())?;
+        for (row, seed) in rows {
+            ensure!(row < self.envs(), "row {row} is outside a batch of {}", self.envs());
+            let lane = &mut self.lanes[row];
+            if let Some(seed) = seed {
+                lane.random = Random::new(seed);
+            }
+            lane.redeal(&self.deals);
+        }
+        self.show(out);
+        Ok(())
+    }
+
+    /// Takes an action in every row.
+    pub fn step<'a>(&mut self, actions: &[Action], out: impl Into<TransitionsMut<'a>>) -> Result<()> {
+        self.step_rewarding(actions, out, |_, _, reward| reward)
+    }
+
+    /// [`BatchEnv::step`] with a reward of the caller's own, worked out from the position before
+    /// the action, the position after it, and the configured reward.
+    pub fn step_rewarding<'a>(
+        &mut self,
+        actions: &[Action],
+        out: impl Into<TransitionsMut<'a>>,
+        reward: impl Fn(&G, &G, f32) -> f32 + Sync,
+    ) -> Result<()> {
+        let out = self.checked(out.into())?;
+        self.check_actions(actions)?;
+        let stepper = Stepper { deals: &self.deals, autoreset: self.autoreset, reward };
+        let lanes = &mut self.lanes[..];
+        match &self.pool {
+            Some(pool) if out.observations.len() >= 2 * MIN_BYTES_PER_TASK => {
+                pool.install(|| stepper.run_in_parallel(lanes, actions, out, 8 * pool.current_num_threads()));
+            }
+            _ => stepper.run(lanes, actions, out),
+        }
+        Ok(())
+    }
+
+    fn checked<'a>(&self, out: TransitionsMut<'a>) -> Result<TransitionsMut<'a>> {
+        let fits = out.fits(self.envs(), &self.spec(), self.autoreset == Autoreset::SameStep);
+        ensure!(fits, "the buffers do not fit {} environments of {}", self.envs(), self.spec().name);
+        Ok(out)
+    }
+
+    fn check_actions(&self, actions: &[Action]) -> Result<()> {
+        ensure!(actions.len() == self.envs(), "got {} actions for {} environments", actions.len(), self.envs());
+        let accepts_any = self.on_illegal == OnIllegal::Pass && self.autoreset != Autoreset::Disabled;
+        if accepts_any && actions.iter().fold(true, |all, &action| all & (action < G::ACTIONS)) {
+            return Ok(());
+        }
+        for (row, (episode, &action)) in self.episodes().zip(actions).enumerate() {
+            let is_ignored = match episode.is_over() {
+                true => self.autoreset != Autoreset::Disabled,
+                false => self.on_illegal == OnIllegal::Pass && action < G::ACTIONS,
+            };
+            if !is_ignored {
+                episode.check(action).map_err(|error| error.at(format_args!("environment {row}")))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn show(&self, mut out: TransitionsMut) {
+        let size = self.spec().size();
+        for (row, episode) in self.episodes().enumerate() {
+            write_step(&mut out, row, episode, episode.report(0.0), false);
+            write_view(episode, row, size, out.observations, out.masks);
+        }
+    }
+}
+
+struct Stepper<'a, G: Solitaire, R> {
+    deals: &'a Deals<G>,
+    autoreset: Autoreset,
+    reward: R,
+}
+
+impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
+    fn run_in_parallel(&self, lanes: &mut [Lane<G>], actions: &[Action], mut out: TransitionsMut, tasks: usize) {
+        if tasks < 2 || out.observations.len() < 2 * MIN_BYTES_PER_TASK {
+            return self.run(lanes, actions, out);
+        }
+        let half = lanes.len() / 2;
+        let ((first, second), first_out) = (lanes.split_at_mut(half), out.split_off(half));
+        rayon::join(
+            || self.run_in_parallel(first, &actions[..half], first_out, tasks / 2),
+            || self.run_in_parallel(second, &actions[half..], out, tasks / 2),
+        );
+    }
+
+    fn run(&self, lanes: &mut [Lane<G>], actions: &[Action], mut out: TransitionsMut) {
+        let size = out.observations.len() / lanes.len();
+        for (row, (lane, &action)) in lanes.iter_mut().zip(actions).enumerate() {
+            let (step, illegal) = if lane.episode.legal_actions().contains(action) {
+                let before = *lane.episode.game();
+                let step = lane.episode.advance(action);
+                (Step { reward: (self.reward)(&before, lane.episode.game(), step.reward), ..step }, false)
+            } else if lane.episode.is_over() {
+                lane.redeal(self.deals);
+                (lane.episode.report(0.0), false)
+            } else {
+                (lane.episode.pass(), true)
+            };
+            write_step(&mut out, row, &lane.episode, step, illegal);
+            if lane.episode.is_over() && self.autoreset == Autoreset::SameStep {
+                write_view(&lane.episode, row, size, out.final_observations, out.final_masks);
+                lane.redeal(self.deals);
+            }
+            write_view(&lane.episode, row, size, out.observations, out.masks);
+        }
+    }
+}
+
+#[inline(always)]
+fn write_step<G: Solitaire>(out: &mut TransitionsMut, row: usize, episode: &Episode<G>, step: Step, illegal: bool) {
+    out.rewards[row] = step.reward;
+    out.terminated[row] = step.terminated;
+    out.truncated[row] = step.truncated;
+    out.won[row] = episode.outcome() == Outcome::Won;
+    out.illegal[row] = illegal;
+}
+
+#[inline(always)]
+fn write_view<G: Solitaire>(episode: &Episode<G>, row: usize, size: usize, observations: &mut [u8], masks: &mut [i8]) {
+    episode.write_observation(episode.config().observation, &mut observations[row * size..][..size]);
+    episode.masked_actions().write_mask(&mut masks[row * G::ACTIONS..][..G::ACTIONS]);
+}

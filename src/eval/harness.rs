@@ -1,0 +1,132 @@
+//! Plays every deal of a list to its end.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use super::Tally;
+use crate::agents::{Agent, Seat};
+use crate::env::{Deals, Episode, Start};
+use crate::error::ensure;
+use crate::record::Record;
+use crate::{EnvConfig, Outcome, Result, Solitaire, parallel};
+
+/// A thread's job is this many batches of deals, so that its batch is nearly always full.
+const BATCHES_PER_JOB: u64 = 8;
+
+/// How to run an evaluation. Only `threads` has no effect on the result.
+#[derive(Clone, Copy, Debug)]
+pub struct EvalConfig {
+    /// `assist` and the step limit; each agent chooses its own encoding.
+    pub env: EnvConfig,
+    /// Seeds the agents' generators.
+    pub seed: u64,
+    /// The index of the first game, for a list that is part of a longer one.
+    pub first_index: u64,
+    /// The number of threads.
+    pub threads: usize,
+}
+
+impl Default for EvalConfig {
+    fn default() -> Self {
+        Self { env: EnvConfig::default(), seed: 0, first_index: 0, threads: parallel::all_cores() }
+    }
+}
+
+/// A finished game.
+#[derive(Clone, Debug)]
+pub struct PlayedGame<G: Solitaire> {
+    /// Its place in the list of deals.
+    pub index: u64,
+    /// Where it started.
+    pub start: Start<G>,
+    /// Whether `assist` was on.
+    pub assist: bool,
+    /// The agent's actions.
+    pub actions: Vec<u8>,
+    /// Won, lost or truncated.
+    pub outcome: Outcome,
+    /// The cards on the foundations at the end.
+    pub cards_built: u32,
+}
+
+impl<G: Solitaire> PlayedGame<G> {
+    /// The game in the moves of the rules.
+    pub fn record(&self) -> Record {
+        Record::of_actions(&self.start, self.assist, self.actions.iter().map(|&action| action.into()), self.outcome)
+    }
+}
+
+/// Lets an agent play each of `deals` once.
+pub fn evaluate<G: Solitaire>(agent: &impl Agent<G>, deals: &Deals<G>, config: &EvalConfig) -> Result<Tally> {
+    evaluate_watching(agent, deals, config, |_| (), |()| Ok(()))
+}
+
+/// [`evaluate`] that also shows each game: `digest` gets it on the thread that played it, and
+/// `watch` gets the digests in the order of the deals. An error from `watch` stops the evaluation.
+pub fn evaluate_watching<G: Solitaire, Digest: Send>(
+    agent: &impl Agent<G>,
+    deals: &Deals<G>,
+    config: &EvalConfig,
+    digest: impl Fn(&PlayedGame<G>) -> Digest + Sync,
+    mut watch: impl FnMut(Digest) -> Result<()> + Send,
+) -> Result<Tally> {
+    config.env.check()?;
+    deals.check_for_listing()?;
+    ensure!(agent.batch_size() > 0, "an agent's batch size must be at least 1");
+    let (began, mut tally) = (Instant::now(), Tally::default());
+    let job_size = (agent.batch_size() as u64).saturating_mul(BATCHES_PER_JOB).min(deals.count());
+    let jobs = (0..deals.count()).step_by(job_size as usize).map(|first| first..deals.count().min(first + job_size));
+    let work = |indices| {
+        let games = play(agent, deals, indices, config)?;
+        Ok(games.into_iter().map(|game| (digest(&game), game)).collect::<Vec<_>>())
+    };
+    parallel::in_order(config.threads, jobs, work, |games| {
+        games.into_iter().try_for_each(|(digest, game)| {
+            tally.add(game.outcome, game.actions.len() as u64, game.cards_built);
+            watch(digest)
+        })
+    })?;
+    tally.seconds = began.elapsed().as_secs_f64();
+    Ok(tally)
+}
+
+fn play<G: Solitaire, A: Agent<G>>(
+    agent: &A,
+    deals: &Deals<G>,
+    indices: Range<u64>,
+    config: &EvalConfig,
+) -> Result<Vec<PlayedGame<G>>> {
+    let mut waiting = indices.fuse();
+    let mut games: Vec<PlayedGame<G>> = Vec::new();
+    // `playing[row]` is the place in `games` of the game at `seats[row]`.
+    let (mut seats, mut playing) = (Vec::new(), Vec::new());
+    loop {
+        while seats.len() < agent.batch_size()
+            && let Some(index) = waiting.next()
+        {
+            let start = deals.get(index);
+            let episode = Episode::new(start.game, config.env);
+            let (outcome, cards_built) = (episode.outcome(), episode.game().cards_built());
+            if !episode.is_over() {
+                seats.push(Seat::new(episode, config.seed, config.first_index.wrapping_add(index), agent.skips_repeats()));
+                playing.push(games.len());
+            }
+            games.push(PlayedGame { index, start, assist: config.env.assist, actions: Vec::new(), outcome, cards_built });
+        }
+        if seats.is_empty() {
+            return Ok(games);
+        }
+        let actions = agent.act(&mut seats)?;
+        ensure!(actions.len() == seats.len(), "the agent gave {} actions for {} games", actions.len(), seats.len());
+        for (row, action) in actions.into_iter().enumerate().rev() {
+            let (seat, game) = (&mut seats[row], &mut games[playing[row]]);
+            seat.play(action).map_err(|error| error.at(format_args!("game {}", game.index)))?;
+            game.actions.push(action as u8);
+            if seat.outcome() != Outcome::Playing {
+                (game.outcome, game.cards_built) = (seat.outcome(), seat.episode().game().cards_built());
+                seats.swap_remove(row);
+                playing.swap_remove(row);
+            }
+        }
+    }
+}

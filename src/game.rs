@@ -1,0 +1,219 @@
+//! The traits that a solitaire implements, one for each file in its folder.
+
+use std::fmt::{self, Debug, Display};
+use std::hash::Hash;
+use std::str::FromStr;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::action::{Action, ActionSet};
+use crate::deal::Random;
+use crate::encoding::{Encoding, ObservationSpec};
+use crate::layout::Layout;
+use crate::{Error, Result};
+
+/// A position with its rules, hidden cards included.
+pub trait Game: Copy + Eq + Hash + Debug + Send + Sync + Serialize + DeserializeOwned + 'static {
+    /// The rule options: a struct of booleans.
+    type Rules: Copy + Eq + Debug + Send + Sync + Serialize + DeserializeOwned;
+    /// A move as records write it, such as `t3:2>t7`.
+    type Move: Copy + Eq + Debug + Send + Display + FromStr<Err = Error>;
+
+    /// The named games that these rules give.
+    const VARIANTS: &'static [(&'static str, Self::Rules)];
+    /// The size of the action space, at most 64. Each legal move is exactly one action.
+    const ACTIONS: usize;
+    /// The number of cards in play.
+    const CARDS: u32;
+
+    /// The starting position that a deal number names.
+    fn deal(rules: Self::Rules, number: u64) -> Self;
+
+    /// The rules in force.
+    fn rules(&self) -> Self::Rules;
+
+    /// Every move that the rules allow, even in a finished game.
+    fn legal_actions(&self) -> ActionSet;
+
+    /// The move that a legal action makes here.
+    fn move_for(&self, action: Action) -> Self::Move;
+
+    /// Makes the move of a legal action. An illegal one may panic or corrupt the position.
+    fn apply(&mut self, action: Action);
+
+    /// Makes a move if the rules allow it, and returns its action. The move may name any empty
+    /// slot where the action would take the leftmost.
+    fn play(&mut self, played: Self::Move) -> Option<Action>;
+
+    /// The number of cards on the foundations.
+    fn cards_built(&self) -> u32;
+
+    /// Redraws the cards that the player has not seen. The result does not depend on where they were.
+    fn resample_unseen(&mut self, random: &mut Random);
+
+    /// Whether every card is on a foundation.
+    #[inline]
+    fn is_won(&self) -> bool {
+        self.cards_built() == Self::CARDS
+    }
+
+    /// The moves of [`Game::legal_actions`] as text, sorted.
+    fn legal_move_texts(&self) -> Vec<String> {
+        let mut moves: Vec<String> = self.legal_actions().iter().map(|action| self.move_for(action).to_string()).collect();
+        moves.sort_unstable();
+        moves
+    }
+}
+
+/// The moves that need no decision. Making them never loses a winnable game.
+pub trait Assist: Game {
+    /// Whether assisted play can return to an earlier position.
+    const CAN_REPEAT: bool;
+
+    /// The choices of an assisted player. With none left, the game is over, assisted or not.
+    fn assisted_actions(&self) -> ActionSet;
+
+    /// The next move that must come before an assisted action becomes legal.
+    #[inline]
+    fn preparation(&self, _action: Action) -> Option<Action> {
+        None
+    }
+
+    /// A move to make at once, without asking.
+    #[inline]
+    fn automatic_action(&self) -> Option<Action> {
+        None
+    }
+
+    /// Makes all automatic moves, showing each to `watch` just before it is made.
+    #[inline]
+    fn settle(&mut self, mut watch: impl FnMut(&Self, Action)) {
+        while let Some(automatic) = self.automatic_action() {
+            watch(self, automatic);
+            self.apply(automatic);
+        }
+    }
+
+    /// Makes an assisted action with the moves around it, showing each to `watch` just before it is made.
+    #[inline]
+    fn apply_assisted(&mut self, action: Action, mut watch: impl FnMut(&Self, Action)) {
+        while let Some(preparation) = self.preparation(action) {
+            watch(self, preparation);
+            self.apply(preparation);
+        }
+        watch(self, action);
+        self.apply(action);
+        self.settle(watch);
+    }
+
+    /// [`Assist::apply_assisted`] if `assist` is on, or else [`Game::apply`].
+    #[inline(always)]
+    fn apply_with(&mut self, assist: bool, action: Action, mut watch: impl FnMut(&Self, Action)) {
+        if assist {
+            return self.apply_assisted(action, watch);
+        }
+        watch(self, action);
+        self.apply(action);
+    }
+
+    /// Won, lost or still playing.
+    fn outcome(&self) -> Outcome {
+        match (self.is_won(), self.assisted_actions().is_empty()) {
+            (true, _) => Outcome::Won,
+            (false, true) => Outcome::Lost,
+            (false, false) => Outcome::Playing,
+        }
+    }
+}
+
+/// Positions as text and as a table.
+pub trait Notation: Game {
+    /// A position as records write it.
+    type Position: Serialize + DeserializeOwned + Debug + PartialEq;
+
+    /// The whole position, hidden cards included.
+    fn position(&self) -> Self::Position;
+
+    /// Checks a position and takes it up.
+    fn from_position(rules: Self::Rules, position: &Self::Position) -> Result<Self>;
+
+    /// What the player sees.
+    fn layout(&self) -> Layout;
+
+    /// What an action means in any position.
+    fn action_name(action: Action) -> String;
+
+    /// [`Notation::from_position`] for a position that is still JSON.
+    fn from_json(rules: Self::Rules, position: &serde_json::Value) -> Result<Self> {
+        let position = Self::Position::deserialize(position).map_err(Error::invalid)?;
+        Self::from_position(rules, &position)
+    }
+}
+
+/// Positions as bytes. Nothing here may depend on an unseen card.
+pub trait Encode: Game {
+    /// The layout of [`Encoding::Board`].
+    const BOARD: ObservationSpec;
+    /// The layout of [`Encoding::Features`].
+    const FEATURES: ObservationSpec;
+
+    /// Fills `out` as [`Encode::BOARD`] says.
+    fn write_board(&self, out: &mut [u8]);
+
+    /// Fills `out` as [`Encode::FEATURES`] says, with a row for each of `actions`.
+    fn write_features(&self, actions: ActionSet, out: &mut [u8]);
+
+    /// How far the game has come: at least 0, and 1 at the win.
+    #[inline]
+    fn progress(&self) -> f32 {
+        self.cards_built() as f32 / Self::CARDS as f32
+    }
+
+    /// The layout of an encoding.
+    fn spec(encoding: Encoding) -> ObservationSpec {
+        match encoding {
+            Encoding::Board => Self::BOARD,
+            Encoding::Features => Self::FEATURES,
+        }
+    }
+}
+
+/// A hand-written player's taste in moves.
+pub trait Heuristic: Game {
+    /// How good a legal or assisted action looks; higher is better. It may not depend on an unseen card.
+    fn rate(&self, action: Action) -> i32;
+}
+
+/// A game with everything that the environment and the agents need.
+pub trait Solitaire: Assist + Notation + Encode + Heuristic {}
+
+impl<G: Assist + Notation + Encode + Heuristic> Solitaire for G {}
+
+/// How a game stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// Not over yet.
+    Playing,
+    /// Every card is on a foundation.
+    Won,
+    /// No move of any use remains.
+    Lost,
+    /// Stopped before the rules ended it.
+    Truncated,
+}
+
+impl Outcome {
+    /// Whether the rules ended the game.
+    #[inline]
+    pub const fn is_terminal(self) -> bool {
+        matches!(self, Self::Won | Self::Lost)
+    }
+}
+
+impl Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

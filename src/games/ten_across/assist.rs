@@ -1,0 +1,22 @@
+//! Assisted Ten Across builds at once and never takes a card back.
+//!
+//! That is safe: only the next lower card of its suit can go on a card, and when a card can be
+//! built, that one is already on the foundation.
+
+use super::TenAcross;
+use crate::{Action, ActionSet, Assist};
+
+impl Assist for TenAcross {
+    // A card can go to a cell and come back.
+    const CAN_REPEAT: bool = true;
+
+    #[inline]
+    fn assisted_actions(&self) -> ActionSet {
+        self.tableau_actions() | self.build_actions()
+    }
+
+    #[inline]
+    fn automatic_action(&self) -> Option<Action> {
+        self.build_actions().iter().next()
+    }
+}

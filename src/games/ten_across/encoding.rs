@@ -1,0 +1,80 @@
+//! Ten Across as bytes, and its measure of progress.
+
+use super::rules::{DEALT_FACE_DOWN, FACE_DOWN, MOST_FACE_DOWN, PILES};
+use super::{TenAcross, features};
+use crate::card::{ACE, Card};
+use crate::encoding::{Field, ObservationSpec};
+use crate::{ActionSet, Encode, Game};
+
+impl TenAcross {
+    /// The number of face-down cards.
+    #[inline]
+    pub(super) fn unseen_cards(&self) -> u8 {
+        self.face_down.iter().sum()
+    }
+
+    /// The number of cards that lie on the next higher card of their suit.
+    #[inline]
+    pub(super) fn links(&self) -> u8 {
+        // Comparing with a table of higher cards vectorises; a king's entry matches nothing.
+        const HIGHER: [Card; 64] = {
+            let mut table = [Card::UNSEEN; 64];
+            let mut index = 0;
+            while index < 48 {
+                let card = Card::new(index / 12, ACE + (index % 12) as u8);
+                table[card.index()] = card.higher();
+                index += 1;
+            }
+            table
+        };
+        self.under.iter().zip(&HIGHER).map(|(under, higher)| u8::from(under == higher)).sum()
+    }
+}
+
+impl Encode for TenAcross {
+    const BOARD: ObservationSpec = ObservationSpec {
+        name: "ten-across/board",
+        version: 1,
+        position: &[
+            Field::list("location", 52, FACE_DOWN),
+            Field::list("level", 52, 51),
+            Field::list("face_down", PILES, MOST_FACE_DOWN as u8),
+        ],
+        per_move: &[],
+        actions: Self::ACTIONS,
+    };
+
+    const FEATURES: ObservationSpec = ObservationSpec {
+        name: "ten-across/features",
+        version: 1,
+        position: features::POSITION,
+        per_move: features::PER_MOVE,
+        actions: Self::ACTIONS,
+    };
+
+    #[inline]
+    fn write_board(&self, out: &mut [u8]) {
+        out[..52].copy_from_slice(&self.location[1..=52]);
+        out[52..104].copy_from_slice(&self.level[1..=52]);
+        out[104..].copy_from_slice(&self.face_down[..PILES]);
+    }
+
+    fn write_features(&self, actions: ActionSet, out: &mut [u8]) {
+        features::write(self, actions, out);
+    }
+
+    /// A point for each card built, turned up or, where runs go up whole, linked.
+    #[inline]
+    fn progress(&self) -> f32 {
+        let (mut points, mut total) = (self.cards_built(), Self::CARDS);
+        if self.rules.whole_runs {
+            points += u32::from(self.links());
+        }
+        if self.rules.face_down {
+            let dealt: u8 = DEALT_FACE_DOWN.iter().sum();
+            points += u32::from(dealt.saturating_sub(self.unseen_cards()));
+            total += u32::from(dealt);
+        }
+        points as f32 / total as f32
+    }
+}

@@ -1,0 +1,13 @@
+//! Ten Across: one pack in ten piles and two cells, built down in suit.
+
+mod assist;
+mod encoding;
+mod features;
+mod heuristic;
+mod notation;
+mod rules;
+
+pub use notation::Position;
+pub use rules::{Move, Place, Rules, TenAcross};
+
+super::serde_as_position!(TenAcross);

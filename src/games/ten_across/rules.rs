@@ -1,0 +1,371 @@
+//! The state of Ten Across and its moves.
+
+use arrayvec::ArrayVec;
+use serde::{Deserialize, Serialize};
+
+use crate::card::{ACE, Card, KING};
+use crate::deal::{Random, packs};
+use crate::{Action, ActionSet, Game};
+
+pub(super) const PILES: usize = 10;
+pub(super) const CELLS: usize = 2;
+/// How many cards each pile starts with face down under [`Rules::face_down`].
+pub(super) const DEALT_FACE_DOWN: [u8; PILES] = [0, 1, 2, 3, 4, 4, 3, 2, 1, 0];
+pub(super) const MOST_FACE_DOWN: usize = 4;
+
+// A card's location is a pile's number, `PILES` plus a cell's number, or one of these.
+pub(super) const ON_FOUNDATION: u8 = 12;
+pub(super) const FACE_DOWN: u8 = 13;
+
+// The first action of each group. A pile's top card accepts only one card, so naming the
+// destination names the move.
+/// By pile: it takes the next lower card of its top card's suit.
+pub(super) const ONTO_PILE: Action = 0;
+/// By suit: the king moves to an empty pile.
+pub(super) const KING_TO_SPACE: Action = 10;
+/// By pile: its top card moves to an empty cell.
+pub(super) const PILE_TO_CELL: Action = 14;
+/// By suit: the foundation takes its next card, or the whole run.
+pub(super) const BUILD: Action = 24;
+/// By suit: the foundation's top card moves to an empty cell.
+pub(super) const FOUNDATION_TO_CELL: Action = 28;
+
+/// The rule options of Ten Across.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Rules {
+    /// An empty cell may take a card.
+    pub refill_cells: bool,
+    /// Twenty cards are dealt face down, and turn up when uncovered.
+    pub face_down: bool,
+    /// A foundation takes only a finished king-to-ace run, and keeps it.
+    pub whole_runs: bool,
+}
+
+impl Rules {
+    /// `ten-across`.
+    pub const STANDARD: Self = Self { refill_cells: true, face_down: false, whole_runs: false };
+    /// `ten-across-no-refill`.
+    pub const NO_REFILL: Self = Self { refill_cells: false, ..Self::STANDARD };
+    /// `ten-across-classic`.
+    pub const CLASSIC: Self = Self { face_down: true, whole_runs: true, ..Self::STANDARD };
+}
+
+/// Where a move starts or ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// A tableau pile, 0 to 9.
+    Pile(usize),
+    /// A cell, 0 or 1.
+    Cell(usize),
+    /// The foundation of a suit.
+    Foundation(usize),
+}
+
+/// The top `count` cards of one place moving to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Move {
+    /// Where the cards are.
+    pub from: Place,
+    /// How many move.
+    pub count: u8,
+    /// Where they go.
+    pub to: Place,
+}
+
+/// A position of Ten Across.
+///
+/// It is stored by card, so that moving a group of any size is one vector operation. A face-down
+/// card appears only in `concealed`: code that leaves that field alone cannot peek.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TenAcross {
+    /// By card: its location. [`Card::NONE`] counts as face down, so no move picks it.
+    pub(super) location: [u8; 64],
+    /// By card: how many cards lie under it in its pile.
+    pub(super) level: [u8; 64],
+    /// By card: the face-up card that it lies on.
+    pub(super) under: [Card; 64],
+    /// By location: the top card of a pile or cell.
+    pub(super) top: [Card; 16],
+    /// By location: the number of cards in a pile or cell.
+    pub(super) height: [u8; 16],
+    /// By location: the number of face-down cards.
+    pub(super) face_down: [u8; 16],
+    /// By pile: its face-down cards, bottom first.
+    pub(super) concealed: [[Card; MOST_FACE_DOWN]; PILES],
+    /// By suit: the number of cards on the foundation.
+    pub(super) built: [u8; 4],
+    pub(super) rules: Rules,
+}
+
+impl TenAcross {
+    /// A table with these foundations and no other card yet.
+    pub(super) fn bare(rules: Rules, built: [u8; 4]) -> Self {
+        let mut location = [FACE_DOWN; 64];
+        for (suit, count) in built.into_iter().enumerate() {
+            (ACE..=count).for_each(|rank| location[Card::new(suit, rank).index()] = ON_FOUNDATION);
+        }
+        Self {
+            location,
+            level: [0; 64],
+            under: [Card::NONE; 64],
+            top: [Card::NONE; 16],
+            height: [0; 16],
+            face_down: [0; 16],
+            concealed: Default::default(),
+            built,
+            rules,
+        }
+    }
+
+    /// Fills an empty pile or cell with `cards`, the first `face_down` of them face down.
+    #[inline]
+    pub(super) fn lay_out(&mut self, slot: usize, cards: &[Card], face_down: u8) {
+        let (hidden, shown) = cards.split_at(face_down.into());
+        for (level, &card) in hidden.iter().enumerate() {
+            self.concealed[slot][level] = card;
+        }
+        (self.face_down[slot], self.height[slot]) = (face_down, face_down);
+        shown.iter().for_each(|&card| self.put(card, slot));
+    }
+
+    #[inline]
+    fn put(&mut self, card: Card, slot: usize) {
+        self.location[card.index()] = slot as u8;
+        self.level[card.index()] = self.height[slot];
+        self.under[card.index()] = self.top[slot];
+        self.top[slot] = card;
+        self.height[slot] += 1;
+    }
+
+    /// A card's location, as an index into the tables by location.
+    #[inline]
+    pub(super) fn slot(&self, card: Card) -> usize {
+        usize::from(self.location[card.index()] % 16)
+    }
+
+    /// The face-up cards of a pile or cell, top first.
+    #[inline]
+    pub(super) fn face_up_cards(&self, slot: usize) -> impl Iterator<Item = Card> {
+        std::iter::successors(Some(self.top[slot]), |card| Some(self.under[card.index()]))
+            .take_while(|card| card.is_some())
+    }
+
+    /// The card that a foundation takes next, or [`Card::NONE`] if it is full.
+    #[inline]
+    pub(super) fn next_to_build(&self, suit: usize) -> Card {
+        if self.built[suit] < KING { Card::new(suit, self.built[suit] + 1) } else { Card::NONE }
+    }
+
+    /// The top card of a foundation, or [`Card::NONE`].
+    #[inline]
+    pub(super) fn foundation_top(&self, suit: usize) -> Card {
+        if self.built[suit] > 0 { Card::new(suit, self.built[suit]) } else { Card::NONE }
+    }
+
+    /// Whether nothing lies on a card of a pile or cell.
+    #[inline]
+    pub(super) fn is_exposed(&self, card: Card) -> bool {
+        card.is_some() & (self.top[self.slot(card)] == card)
+    }
+
+    /// Whether a card lies on the next higher card of its suit.
+    #[inline]
+    pub(super) fn is_linked(&self, card: Card) -> bool {
+        card.higher().is_some() & (self.under[card.index()] == card.higher())
+    }
+
+    #[inline]
+    fn first_empty(&self, slots: std::ops::Range<usize>) -> Option<usize> {
+        ActionSet::select(slots.start, slots.len(), |index| self.height[slots.start + index] == 0).iter().next()
+    }
+
+    #[inline]
+    pub(super) fn empty_pile(&self) -> Option<usize> {
+        self.first_empty(0..PILES)
+    }
+
+    #[inline]
+    fn open_cell(&self) -> Option<usize> {
+        self.first_empty(PILES..PILES + CELLS).filter(|_| self.rules.refill_cells)
+    }
+
+    /// The legal moves among piles and cells.
+    #[inline]
+    pub(super) fn tableau_actions(&self) -> ActionSet {
+        let onto_pile = ActionSet::select(ONTO_PILE, PILES, |pile| {
+            let source = self.location[self.top[pile].lower().index()];
+            (source < ON_FOUNDATION) & (source != pile as u8)
+        });
+        let occupied = ActionSet::select(PILE_TO_CELL, PILES, |pile| self.height[pile] > 0);
+        let has_space = occupied.0 != ((1 << PILES) - 1) << PILE_TO_CELL;
+        let kings = ActionSet::select(KING_TO_SPACE, 4, |suit| {
+            let king = Card::new(suit, KING).index();
+            let heads_a_pile = (self.location[king] < PILES as u8) & (self.level[king] == 0);
+            has_space & (self.location[king] < ON_FOUNDATION) & !heads_a_pile
+        });
+        onto_pile | kings | if self.open_cell().is_some() { occupied } else { ActionSet::EMPTY }
+    }
+
+    /// The legal moves to the foundations.
+    #[inline]
+    pub(super) fn build_actions(&self) -> ActionSet {
+        if self.rules.whole_runs {
+            return ActionSet::select(BUILD, 4, |suit| {
+                let run = &self.under[Card::new(suit, ACE).index()..][..12];
+                let in_order = (0..12).fold(true, |all, index| all & (run[index] == Card::new(suit, index as u8 + 2)));
+                in_order & self.is_exposed(Card::new(suit, ACE))
+            });
+        }
+        ActionSet::select(BUILD, 4, |suit| self.is_exposed(self.next_to_build(suit)))
+    }
+
+    fn take_back_actions(&self) -> ActionSet {
+        if self.rules.whole_runs {
+            return ActionSet::EMPTY;
+        }
+        let (has_space, has_cell) = (self.empty_pile().is_some(), self.open_cell().is_some());
+        ActionSet::select(ONTO_PILE, PILES, |pile| self.location[self.top[pile].lower().index()] == ON_FOUNDATION)
+            | ActionSet::select(KING_TO_SPACE, 4, |suit| has_space && self.built[suit] == KING)
+            | ActionSet::select(FOUNDATION_TO_CELL, 4, |suit| has_cell && self.built[suit] > 0)
+    }
+
+    /// The lowest card that a legal action moves, and the location that it goes to.
+    #[inline]
+    pub(super) fn resolve(&self, action: Action) -> (Card, usize) {
+        let vacancy = |slot: Option<usize>| slot.expect("a legal action has a destination");
+        match action {
+            ONTO_PILE..KING_TO_SPACE => (self.top[action].lower(), action),
+            KING_TO_SPACE..PILE_TO_CELL => (Card::new(action - KING_TO_SPACE, KING), vacancy(self.empty_pile())),
+            PILE_TO_CELL..BUILD => (self.top[action - PILE_TO_CELL], vacancy(self.open_cell())),
+            BUILD..FOUNDATION_TO_CELL if self.rules.whole_runs => (Card::new(action - BUILD, KING), ON_FOUNDATION.into()),
+            BUILD..FOUNDATION_TO_CELL => (self.next_to_build(action - BUILD), ON_FOUNDATION.into()),
+            _ => (self.foundation_top(action - FOUNDATION_TO_CELL), vacancy(self.open_cell())),
+        }
+    }
+
+    /// The number of cards that move with `card`, itself included.
+    #[inline]
+    pub(super) fn group_size(&self, card: Card) -> u8 {
+        (self.height[self.slot(card)] - self.level[card.index()]).max(1)
+    }
+
+    /// Moves `card` and all above it to a location.
+    #[inline]
+    fn shift(&mut self, card: Card, to: usize) {
+        let from = self.slot(card);
+        if from == usize::from(ON_FOUNDATION) {
+            self.built[card.suit()] -= 1;
+            return self.put(card, to);
+        }
+        let (level, uncovered, group_top) = (self.level[card.index()], self.under[card.index()], self.top[from]);
+        let count = self.height[from] - level;
+        if to == usize::from(ON_FOUNDATION) {
+            // The group is one card or a whole run, so its codes count up from its top card.
+            for built in group_top.index()..=card.index() {
+                (self.location[built], self.level[built], self.under[built]) = (ON_FOUNDATION, 0, Card::NONE);
+            }
+            self.built[card.suit()] += count;
+        } else {
+            let rise = self.height[to].wrapping_sub(level);
+            for (location, card_level) in self.location.iter_mut().zip(&mut self.level) {
+                let moves = u8::from((*location == from as u8) & (*card_level >= level)).wrapping_neg();
+                *location ^= moves & (from ^ to) as u8;
+                *card_level = card_level.wrapping_add(moves & rise);
+            }
+            self.under[card.index()] = self.top[to];
+            self.top[to] = group_top;
+            self.height[to] += count;
+        }
+        (self.top[from], self.height[from]) = (uncovered, level);
+        if (level > 0) & (level == self.face_down[from]) {
+            self.turn_up(from);
+        }
+    }
+
+    fn turn_up(&mut self, pile: usize) {
+        self.face_down[pile] -= 1;
+        self.height[pile] -= 1;
+        let card = std::mem::take(&mut self.concealed[pile][usize::from(self.face_down[pile])]);
+        self.put(card, pile);
+    }
+}
+
+impl Place {
+    fn at(location: usize, card: Card) -> Self {
+        match location {
+            0..PILES => Self::Pile(location),
+            _ if location < PILES + CELLS => Self::Cell(location - PILES),
+            _ => Self::Foundation(card.suit()),
+        }
+    }
+}
+
+impl Game for TenAcross {
+    type Rules = Rules;
+    type Move = Move;
+
+    const VARIANTS: &'static [(&'static str, Rules)] = &[
+        ("ten-across", Rules::STANDARD),
+        ("ten-across-no-refill", Rules::NO_REFILL),
+        ("ten-across-classic", Rules::CLASSIC),
+    ];
+    const ACTIONS: usize = 32;
+    const CARDS: u32 = 52;
+
+    fn deal(rules: Rules, number: u64) -> Self {
+        let mut pack = const { packs::<52>() };
+        Random::new(number).shuffle(&mut pack);
+        let mut game = Self::bare(rules, [0; 4]);
+        for (pile, cards) in pack.chunks_exact(5).enumerate() {
+            game.lay_out(pile, cards, if rules.face_down { DEALT_FACE_DOWN[pile] } else { 0 });
+        }
+        (0..CELLS).for_each(|cell| game.put(pack[5 * PILES + cell], PILES + cell));
+        game
+    }
+
+    fn rules(&self) -> Rules {
+        self.rules
+    }
+
+    #[inline]
+    fn legal_actions(&self) -> ActionSet {
+        self.tableau_actions() | self.build_actions() | self.take_back_actions()
+    }
+
+    fn move_for(&self, action: Action) -> Move {
+        let (card, to) = self.resolve(action);
+        Move { from: Place::at(self.slot(card), card), count: self.group_size(card), to: Place::at(to, card) }
+    }
+
+    #[inline]
+    fn apply(&mut self, action: Action) {
+        let (card, to) = self.resolve(action);
+        self.shift(card, to);
+    }
+
+    fn play(&mut self, played: Move) -> Option<Action> {
+        let (to, leftmost) = match played.to {
+            Place::Pile(pile @ 0..PILES) if self.height[pile] == 0 => (pile, self.empty_pile()?),
+            Place::Pile(pile @ 0..PILES) => (pile, pile),
+            Place::Cell(cell @ 0..CELLS) if self.height[PILES + cell] == 0 => (PILES + cell, self.open_cell()?),
+            Place::Foundation(_) => (ON_FOUNDATION.into(), ON_FOUNDATION.into()),
+            _ => return None,
+        };
+        let listed = if to == leftmost { played } else { Move { to: Place::at(leftmost, Card::NONE), ..played } };
+        let action = self.legal_actions().iter().find(|&action| self.move_for(action) == listed)?;
+        self.shift(self.resolve(action).0, to);
+        Some(action)
+    }
+
+    #[inline]
+    fn cards_built(&self) -> u32 {
+        self.built.into_iter().map(u32::from).sum()
+    }
+
+    fn resample_unseen(&mut self, random: &mut Random) {
+        let places = self.concealed.as_flattened_mut();
+        let mut cards: ArrayVec<Card, { PILES * MOST_FACE_DOWN }> = places.iter().copied().filter(|card| card.is_some()).collect();
+        random.reshuffle(&mut cards);
+        places.iter_mut().filter(|place| place.is_some()).zip(cards).for_each(|(place, card)| *place = card);
+    }
+}

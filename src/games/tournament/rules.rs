@@ -1,0 +1,390 @@
+//! The state of Tournament and its moves.
+
+use serde::{Deserialize, Serialize};
+
+use crate::card::{ACE, Card, CardSet, KING};
+use crate::deal::{Random, packs};
+use crate::{Action, ActionSet, Game};
+
+pub(super) const PILES: usize = 6;
+pub(super) const RESERVES: usize = 8;
+/// The places that cards are built from: the piles, then the reserves.
+pub(super) const SOURCES: usize = PILES + RESERVES;
+/// The cards that a pile gets at a time.
+pub(super) const PACKET: usize = 4;
+/// The cards of a full deal.
+pub(super) const DEAL_SIZE: usize = PILES * PACKET;
+pub(super) const REDEALS: u8 = 2;
+// Games from a deal never pass 16 and 72; these leave room for composed positions.
+pub(super) const PILE_ROOM: usize = 20;
+pub(super) const STOCK_ROOM: usize = 80;
+
+// The first action of each group.
+/// By source: its card goes to the foundation that takes it, the ace's if both do.
+pub(super) const BUILD: Action = 0;
+/// By pile: its top card moves to an empty reserve.
+pub(super) const PILE_TO_RESERVE: Action = 14;
+/// A deal or a redeal; they are never both legal.
+pub(super) const DEAL: Action = 20;
+/// By source: its card goes to the king's foundation, where both take it.
+pub(super) const BUILD_ON_KING: Action = 21;
+/// By suit: a card moves from the ace's foundation to the king's.
+pub(super) const TRANSFER_TO_KING: Action = 35;
+/// By suit: a card moves from the king's foundation to the ace's.
+pub(super) const TRANSFER_TO_ACE: Action = 39;
+
+/// The rule options of Tournament.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Rules {
+    /// A redeal gathers the piles into a new stock. Without it, only two deals follow the first.
+    pub gather: bool,
+    /// A deal or redeal waits for nothing.
+    pub deal_any_time: bool,
+    /// A deal or redeal also waits until no pile's card can fill a reserve.
+    pub fill_before_deal: bool,
+}
+
+impl Rules {
+    /// `tournament`.
+    pub const STANDARD: Self = Self { gather: true, deal_any_time: false, fill_before_deal: false };
+    /// `tournament-two-deals`.
+    pub const TWO_DEALS: Self = Self { gather: false, ..Self::STANDARD };
+}
+
+/// Where a move starts or ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// A tableau pile, 0 to 5.
+    Pile(usize),
+    /// A reserve, 0 to 7.
+    Reserve(usize),
+    /// The foundation of a suit that builds up from the ace.
+    Aces(usize),
+    /// The foundation of a suit that builds down from the king.
+    Kings(usize),
+}
+
+/// A move of Tournament.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Move {
+    /// One card goes from the first place to the second.
+    Card(Place, Place),
+    /// Four cards go to each pile.
+    Deal,
+    /// One of the two redeals.
+    Redeal,
+}
+
+/// A position of Tournament. Every unused entry is [`Card::NONE`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tournament {
+    /// Each bottom to top.
+    pub(super) piles: [[Card; PILE_ROOM]; PILES],
+    /// The next card first.
+    pub(super) stock: [Card; STOCK_ROOM],
+    /// By source: the piles' top cards, then the reserves.
+    pub(super) exposed: [Card; SOURCES],
+    pub(super) heights: [u8; PILES],
+    pub(super) stock_size: u8,
+    /// By suit: the cards on the ace's foundation.
+    pub(super) up: [u8; 4],
+    /// By suit: the cards on the king's foundation.
+    pub(super) down: [u8; 4],
+    pub(super) redeals_left: u8,
+    pub(super) rules: Rules,
+    /// The cards that can reach a foundation, directly or after transfers.
+    pub(super) playable: CardSet,
+}
+
+impl Tournament {
+    /// A table with these foundations and no other card yet.
+    #[inline]
+    pub(super) fn bare(rules: Rules, up: [u8; 4], down: [u8; 4], redeals_left: u8) -> Self {
+        let mut game = Self {
+            piles: [[Card::NONE; PILE_ROOM]; PILES],
+            stock: [Card::NONE; STOCK_ROOM],
+            exposed: [Card::NONE; SOURCES],
+            heights: [0; PILES],
+            stock_size: 0,
+            up,
+            down,
+            redeals_left,
+            rules,
+            playable: CardSet::default(),
+        };
+        (0..4).for_each(|suit| game.refresh_playable(suit));
+        game
+    }
+
+    /// The cards of a pile, bottom to top.
+    #[inline]
+    pub(super) fn pile(&self, pile: usize) -> &[Card] {
+        &self.piles[pile][..self.heights[pile].into()]
+    }
+
+    /// The stock, next card first, whether or not the player knows it.
+    #[inline]
+    pub(super) fn stock(&self) -> &[Card] {
+        &self.stock[..self.stock_size.into()]
+    }
+
+    #[inline]
+    pub(super) fn reserves(&self) -> &[Card] {
+        &self.exposed[PILES..]
+    }
+
+    /// Whether the player has seen the stock's order, by watching it be gathered.
+    #[inline]
+    pub(super) fn stock_is_known(&self) -> bool {
+        self.rules.gather & (self.redeals_left < REDEALS)
+    }
+
+    /// The number of cards on a suit's two foundations.
+    #[inline]
+    pub(super) fn suit_built(&self, suit: usize) -> u8 {
+        self.up[suit] + self.down[suit]
+    }
+
+    /// Whether a suit's foundations have met, so that cards transfer between them.
+    #[inline]
+    pub(super) fn have_met(&self, suit: usize) -> bool {
+        self.suit_built(suit) == KING
+    }
+
+    #[inline]
+    pub(super) fn fits_aces(&self, card: Card) -> bool {
+        card.rank() == self.up[card.suit()] + 1
+    }
+
+    #[inline]
+    pub(super) fn fits_kings(&self, card: Card) -> bool {
+        card.is_some() & (card.rank() == KING - self.down[card.suit()])
+    }
+
+    #[inline]
+    fn refresh_playable(&mut self, suit: usize) {
+        let next_ranks = 1 << (self.up[suit] + 1) | 1 << (KING - self.down[suit]);
+        let cards = CardSet(if self.have_met(suit) { u64::MAX } else { next_ranks << (13 * suit) });
+        self.playable = (self.playable & !CardSet::suit(suit)) | (cards & CardSet::suit(suit));
+    }
+
+    #[inline]
+    fn empty_reserve(&self) -> Option<usize> {
+        ActionSet::select(0, RESERVES, |reserve| !self.reserves()[reserve].is_some()).iter().next()
+    }
+
+    /// The sources whose card can reach a foundation, directly or after transfers.
+    #[inline]
+    pub(super) fn reachable_builds(&self) -> ActionSet {
+        ActionSet::select(BUILD, SOURCES, |source| self.playable.contains(self.exposed[source]))
+    }
+
+    /// The legal moves to a reserve, and the deal or redeal.
+    #[inline]
+    pub(super) fn tableau_actions(&self, can_build: bool) -> ActionSet {
+        let occupied = ActionSet::select(PILE_TO_RESERVE, PILES, |pile| self.heights[pile] > 0);
+        let fills = if self.empty_reserve().is_some() { occupied } else { ActionSet::EMPTY };
+        let (has_stock, has_redeal) = (self.stock_size > 0, self.redeals_left > 0);
+        let has_cards = if self.rules.gather { has_stock | (has_redeal & !occupied.is_empty()) } else { has_stock & has_redeal };
+        let waits = can_build | (self.rules.fill_before_deal & !fills.is_empty());
+        fills | ActionSet::only_if(DEAL, has_cards & (self.rules.deal_any_time | !waits))
+    }
+
+    /// Whether the deal action is a redeal here.
+    #[inline]
+    pub(super) fn must_redeal(&self) -> bool {
+        !self.rules.gather || self.stock_size == 0
+    }
+
+    /// Puts `cards` on a pile.
+    #[inline]
+    pub(super) fn add(&mut self, pile: usize, cards: &[Card]) {
+        let height = usize::from(self.heights[pile]);
+        self.piles[pile][height..][..cards.len()].copy_from_slice(cards);
+        self.heights[pile] += cards.len() as u8;
+        self.exposed[pile] = cards.last().copied().unwrap_or(self.exposed[pile]);
+    }
+
+    #[inline]
+    pub(super) fn set_stock(&mut self, cards: &[Card]) {
+        self.stock = [Card::NONE; STOCK_ROOM];
+        self.stock[..cards.len()].copy_from_slice(cards);
+        self.stock_size = cards.len() as u8;
+    }
+
+    /// Gives each of `piles` a packet of `cards` while they last; the rest become the stock.
+    #[inline]
+    fn deal_from(&mut self, cards: &[Card], piles: std::ops::Range<usize>) {
+        let (dealt, rest) = cards.split_at(cards.len().min(piles.len() * PACKET));
+        let (packets, short_packet) = dealt.as_chunks::<PACKET>();
+        for (pile, packet) in piles.clone().zip(packets) {
+            self.add(pile, packet);
+        }
+        if !short_packet.is_empty() {
+            self.add(piles.start + packets.len(), short_packet);
+        }
+        self.set_stock(rest);
+    }
+
+    fn deal_from_stock(&mut self, piles: std::ops::Range<usize>) {
+        let stock = self.stock;
+        self.deal_from(&stock[..self.stock_size.into()], piles);
+    }
+
+    /// The piles as a redeal gathers them, and how many cards that is.
+    #[inline]
+    pub(super) fn gathered(&self) -> ([Card; PILES * PILE_ROOM], usize) {
+        let (mut cards, mut count) = ([Card::NONE; PILES * PILE_ROOM], 0);
+        for (pile, height) in self.piles.iter().zip(self.heights) {
+            cards[count..][..PILE_ROOM].copy_from_slice(pile);
+            count += usize::from(height);
+        }
+        (cards, count)
+    }
+
+    fn deal_or_redeal(&mut self) {
+        self.redeals_left -= u8::from(self.must_redeal());
+        if self.stock_size > 0 {
+            return self.deal_from_stock(0..PILES);
+        }
+        let (cards, count) = self.gathered();
+        (self.piles, self.heights) = ([[Card::NONE; PILE_ROOM]; PILES], [0; PILES]);
+        self.exposed[..PILES].fill(Card::NONE);
+        self.deal_from(&cards[..count], 0..PILES);
+    }
+
+    /// Takes a source's card, and refills a pile that this empties.
+    #[inline]
+    fn take(&mut self, source: usize) -> Card {
+        let card = std::mem::take(&mut self.exposed[source]);
+        if source < PILES {
+            self.heights[source] -= 1;
+            let height = usize::from(self.heights[source]);
+            self.piles[source][height] = Card::NONE;
+            self.exposed[source] = self.piles[source][height.saturating_sub(1)];
+            if (height == 0) & (self.stock_size > 0) {
+                self.deal_from_stock(source..source + 1);
+            }
+        }
+        card
+    }
+
+    #[inline]
+    fn build(&mut self, source: usize, on_aces: bool) {
+        let suit = self.take(source).suit();
+        self.up[suit] += u8::from(on_aces);
+        self.down[suit] += u8::from(!on_aces);
+        self.refresh_playable(suit);
+    }
+}
+
+impl Place {
+    pub(super) fn source(source: usize) -> Self {
+        if source < PILES { Self::Pile(source) } else { Self::Reserve(source - PILES) }
+    }
+}
+
+impl Game for Tournament {
+    type Rules = Rules;
+    type Move = Move;
+
+    const VARIANTS: &'static [(&'static str, Rules)] =
+        &[("tournament", Rules::STANDARD), ("tournament-two-deals", Rules::TWO_DEALS)];
+    const ACTIONS: usize = 43;
+    const CARDS: u32 = 104;
+
+    fn deal(rules: Rules, number: u64) -> Self {
+        let (mut cards, mut random) = (const { packs::<104>() }, Random::new(number));
+        loop {
+            random.shuffle(&mut cards);
+            if cards[..RESERVES].iter().any(|card| matches!(card.rank(), ACE | KING)) {
+                break;
+            }
+        }
+        let mut game = Self::bare(rules, [0; 4], [0; 4], REDEALS);
+        game.exposed[PILES..].copy_from_slice(&cards[..RESERVES]);
+        game.deal_from(&cards[RESERVES..], 0..PILES);
+        game
+    }
+
+    fn rules(&self) -> Rules {
+        self.rules
+    }
+
+    fn legal_actions(&self) -> ActionSet {
+        let on_aces = ActionSet::select(BUILD, SOURCES, |source| self.fits_aces(self.exposed[source]));
+        let on_kings = ActionSet::select(BUILD, SOURCES, |source| self.fits_kings(self.exposed[source]));
+        on_aces
+            | on_kings
+            | ActionSet((on_aces & on_kings).0 << BUILD_ON_KING)
+            | self.tableau_actions(!self.reachable_builds().is_empty())
+            | ActionSet::select(TRANSFER_TO_KING, 4, |suit| self.have_met(suit) & (self.up[suit] > 0))
+            | ActionSet::select(TRANSFER_TO_ACE, 4, |suit| self.have_met(suit) & (self.down[suit] > 0))
+    }
+
+    fn move_for(&self, action: Action) -> Move {
+        let build = |source: usize, foundation: fn(usize) -> Place| {
+            Move::Card(Place::source(source), foundation(self.exposed[source].suit()))
+        };
+        let transfer = |suit, from: fn(usize) -> Place, to: fn(usize) -> Place| Move::Card(from(suit), to(suit));
+        match action {
+            BUILD..PILE_TO_RESERVE if self.fits_aces(self.exposed[action]) => build(action, Place::Aces),
+            BUILD..PILE_TO_RESERVE => build(action, Place::Kings),
+            PILE_TO_RESERVE..DEAL => {
+                let reserve = self.empty_reserve().expect("a legal action has a destination");
+                Move::Card(Place::Pile(action - PILE_TO_RESERVE), Place::Reserve(reserve))
+            }
+            DEAL if self.must_redeal() => Move::Redeal,
+            DEAL => Move::Deal,
+            BUILD_ON_KING..TRANSFER_TO_KING => build(action - BUILD_ON_KING, Place::Kings),
+            TRANSFER_TO_KING..TRANSFER_TO_ACE => transfer(action - TRANSFER_TO_KING, Place::Aces, Place::Kings),
+            _ => transfer(action - TRANSFER_TO_ACE, Place::Kings, Place::Aces),
+        }
+    }
+
+    #[inline]
+    fn apply(&mut self, action: Action) {
+        match action {
+            BUILD..PILE_TO_RESERVE => self.build(action, self.fits_aces(self.exposed[action])),
+            PILE_TO_RESERVE..DEAL => {
+                let reserve = self.empty_reserve().expect("a legal action has a destination");
+                self.exposed[PILES + reserve] = self.take(action - PILE_TO_RESERVE);
+            }
+            DEAL => self.deal_or_redeal(),
+            BUILD_ON_KING..TRANSFER_TO_KING => self.build(action - BUILD_ON_KING, false),
+            TRANSFER_TO_KING..TRANSFER_TO_ACE => {
+                self.up[action - TRANSFER_TO_KING] -= 1;
+                self.down[action - TRANSFER_TO_KING] += 1;
+            }
+            _ => {
+                self.down[action - TRANSFER_TO_ACE] -= 1;
+                self.up[action - TRANSFER_TO_ACE] += 1;
+            }
+        }
+    }
+
+    fn play(&mut self, played: Move) -> Option<Action> {
+        let (listed, swap) = match played {
+            Move::Card(from, Place::Reserve(chosen)) if self.reserves().get(chosen) == Some(&Card::NONE) => {
+                let leftmost = self.empty_reserve()?;
+                (Move::Card(from, Place::Reserve(leftmost)), (leftmost, chosen))
+            }
+            _ => (played, (0, 0)),
+        };
+        let action = self.legal_actions().iter().find(|&action| self.move_for(action) == listed)?;
+        self.apply(action);
+        self.exposed.swap(PILES + swap.0, PILES + swap.1);
+        Some(action)
+    }
+
+    #[inline]
+    fn cards_built(&self) -> u32 {
+        (0..4).map(|suit| u32::from(self.suit_built(suit))).sum()
+    }
+
+    fn resample_unseen(&mut self, random: &mut Random) {
+        if !self.stock_is_known() {
+            random.reshuffle(&mut self.stock[..self.stock_size.into()]);
+        }
+    }
+}

@@ -1,0 +1,27 @@
+#![doc = include_str!("../README.md")]
+#![warn(missing_docs)]
+#![forbid(unsafe_code)]
+
+pub mod action;
+pub mod agents;
+pub mod card;
+pub mod deal;
+pub mod encoding;
+pub mod env;
+mod error;
+pub mod eval;
+pub mod files;
+mod game;
+pub mod games;
+pub mod layout;
+pub mod parallel;
+pub mod record;
+
+pub use action::{Action, ActionSet};
+pub use deal::Random;
+pub use encoding::{Encoding, ObservationSpec};
+pub use env::{BatchEnv, Env, EnvConfig};
+pub use error::{Error, Result};
+pub use game::{Assist, Encode, Game, Heuristic, Notation, Outcome, Solitaire};
+pub use games::{GameSpec, TenAcross, Tournament};
+pub use ndarray;

@@ -1,0 +1,102 @@
+//! Spreading work over threads without changing its result.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::sync::{Condvar, Mutex};
+
+use crate::{Error, Result};
+
+/// The most threads that can be asked for.
+pub const MAX_THREADS: usize = 1024;
+
+/// How many finished jobs may wait for an earlier one, for each thread; this bounds memory.
+const BACKLOG_PER_THREAD: usize = 64;
+
+/// The number of cores that this process may use.
+pub fn all_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// A pool of exactly `threads` threads.
+pub fn pool(threads: usize) -> Result<rayon::ThreadPool> {
+    check_threads(threads)?;
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(Error::invalid)
+}
+
+fn check_threads(threads: usize) -> Result<()> {
+    crate::error::ensure!((1..=MAX_THREADS).contains(&threads), "threads must be from 1 to {MAX_THREADS}, not {threads}");
+    Ok(())
+}
+
+struct Pipeline<Jobs, Output, Sink> {
+    jobs: Jobs,
+    sink: Sink,
+    started: usize,
+    delivered: usize,
+    finished: BTreeMap<usize, Result<Output>>,
+    failure: Option<Error>,
+}
+
+impl<Jobs, Output, Sink: FnMut(Output) -> Result<()>> Pipeline<Jobs, Output, Sink> {
+    fn deliver(&mut self) {
+        while self.failure.is_none()
+            && let Some(output) = self.finished.remove(&self.delivered)
+        {
+            self.failure = output.and_then(&mut self.sink).err();
+            self.delivered += 1;
+        }
+    }
+}
+
+/// Does `work` on each job, on the calling thread and `threads - 1` more, and gives the outputs to
+/// `sink` in the order of the jobs. The first error in that order ends it.
+pub fn in_order<Job, Output: Send>(
+    threads: usize,
+    jobs: impl Iterator<Item = Job> + Send,
+    work: impl Fn(Job) -> Result<Output> + Sync,
+    sink: impl FnMut(Output) -> Result<()> + Send,
+) -> Result<()> {
+    check_threads(threads)?;
+    let pipeline = Pipeline { jobs: jobs.fuse(), sink, started: 0, delivered: 0, finished: BTreeMap::new(), failure: None };
+    let (pipeline, advanced) = (Mutex::new(pipeline), Condvar::new());
+    // `None` means that there is no more to do, or that another thread has panicked.
+    let take_job = || {
+        let is_far_ahead = |pipeline: &mut Pipeline<_, _, _>| {
+            pipeline.failure.is_none() && pipeline.started - pipeline.delivered >= threads * BACKLOG_PER_THREAD
+        };
+        let mut pipeline = advanced.wait_while(pipeline.lock().ok()?, is_far_ahead).ok()?;
+        let job = if pipeline.failure.is_none() { pipeline.jobs.next()? } else { return None };
+        pipeline.started += 1;
+        Some((pipeline.started - 1, job))
+    };
+    let worker = || {
+        let _wake_others = OnDrop(|| {
+            if let (true, Ok(mut pipeline)) = (std::thread::panicking(), pipeline.lock()) {
+                pipeline.failure = Some(Error::Interrupted);
+            }
+            advanced.notify_all();
+        });
+        while let Some((index, job)) = take_job() {
+            let output = work(job);
+            let Ok(mut pipeline) = pipeline.lock() else { return };
+            pipeline.finished.insert(index, output);
+            pipeline.deliver();
+            advanced.notify_all();
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..threads {
+            scope.spawn(worker);
+        }
+        worker();
+    });
+    pipeline.into_inner().expect("a panic would have ended the scope").failure.map_or(Ok(()), Err)
+}
+
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}

@@ -1,0 +1,138 @@
+//! Games as JSON Lines: writing them, reading them and replaying them.
+
+mod reader;
+mod replay;
+
+pub use reader::{Line, lines, read_positions};
+pub use replay::Replay;
+
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use crate::env::Start;
+use crate::error::nearest;
+use crate::files::FormatVersion;
+use crate::games::RuleOptions;
+use crate::{Action, Error, GameSpec, Outcome, Result, Solitaire};
+
+/// How a record says that its game ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Verdict {
+    Won,
+    Lost,
+    Truncated,
+    Playing,
+    /// The solver proved that no moves win.
+    Unwinnable,
+    /// The solver ran out of its budget.
+    Unknown,
+}
+
+impl From<Outcome> for Verdict {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Playing => Self::Playing,
+            Outcome::Won => Self::Won,
+            Outcome::Lost => Self::Lost,
+            Outcome::Truncated => Self::Truncated,
+        }
+    }
+}
+
+/// One game. Only `game` and one of `start` and `deal` are needed on input.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(expecting = "a record such as {\"game\": \"tournament\", \"deal\": 17}")]
+pub struct Record {
+    /// The version of this format.
+    #[serde(default)]
+    pub version: FormatVersion<1>,
+    /// The game's name.
+    pub game: String,
+    /// Rule options; those left out are the named game's.
+    #[serde(default)]
+    pub rules: RuleOptions,
+    /// Who played.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The deal number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deal: Option<u64>,
+    /// The position before any move, assisted or not. It counts before `deal`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<serde_json::Value>,
+    /// The moves of the rules.
+    #[serde(default)]
+    pub moves: Vec<String>,
+    /// How the game ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Verdict>,
+}
+
+const KEYS: &[&str] = &["version", "game", "rules", "agent", "deal", "start", "moves", "outcome"];
+
+impl Record {
+    /// The record of a game in which these legal `actions` were taken, with or without `assist`.
+    pub fn of_actions<G: Solitaire>(
+        start: &Start<G>,
+        assist: bool,
+        actions: impl IntoIterator<Item = Action>,
+        outcome: impl Into<Verdict>,
+    ) -> Self {
+        let (mut game, mut moves) = (start.game, Vec::new());
+        let mut note = |game: &G, action| moves.push(game.move_for(action).to_string());
+        if assist {
+            game.settle(&mut note);
+        }
+        for action in actions {
+            game.apply_with(assist, action, &mut note);
+        }
+        let spec = GameSpec::of::<G>(game.rules());
+        Self {
+            version: FormatVersion,
+            game: spec.name().to_owned(),
+            rules: spec.options().clone(),
+            agent: None,
+            deal: start.deal,
+            start: Some(serde_json::to_value(start.game.position()).expect("a position is plain data")),
+            moves,
+            outcome: Some(outcome.into()),
+        }
+    }
+
+    /// Reads a line of JSON. Keys of the user's own are ignored, unless they look like a misspelt one of ours.
+    pub fn parse(line: &str) -> Result<Self> {
+        let json_error = |error: serde_json::Error| Error::invalid(error.to_string().replace(" at line 1 column", " at column"));
+        let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(line).map_err(json_error)?;
+        let is_misspelt = |key: &&String| nearest(key, KEYS).is_some_and(|near| !keys.contains_key(near));
+        match keys.keys().find(is_misspelt) {
+            Some(key) => Err(Error::unknown("key", key, KEYS)),
+            None => serde_json::from_str(line).map_err(json_error),
+        }
+    }
+
+    /// The record as a line of JSON, with its line end.
+    pub fn to_line(&self) -> String {
+        serde_json::to_string(self).expect("a record is plain data") + "\n"
+    }
+
+    /// The game and its rules.
+    pub fn spec(&self) -> Result<GameSpec> {
+        self.game.parse::<GameSpec>()?.with_options(&self.rules)
+    }
+
+    /// Where the game starts, under these rules.
+    pub fn start<G: Solitaire>(&self, rules: G::Rules) -> Result<Start<G>> {
+        match (&self.start, self.deal) {
+            (Some(position), deal) => {
+                let game = G::from_json(rules, position).map_err(|error| error.at("start"))?;
+                Ok(Start { game, deal: deal.filter(|&number| G::deal(rules, number) == game) })
+            }
+            (None, Some(number)) => Ok(Start::deal(rules, number)),
+            (None, None) => Err(Error::invalid("a record needs `start` or `deal`")),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Playing a record through the plain rules.
+
+use super::{Record, Verdict};
+use crate::{Action, Error, Outcome, Result, Solitaire};
+
+/// A record whose every move has been checked.
+#[derive(Clone, Debug)]
+pub struct Replay<G: Solitaire> {
+    /// The start, and the position after each move.
+    pub positions: Vec<G>,
+    /// Each move, with the action that it is when `assist` is off.
+    pub moves: Vec<(G::Move, Action)>,
+    /// How the last position stands; truncated if it could go on and the record says so.
+    pub outcome: Outcome,
+}
+
+impl<G: Solitaire> Replay<G> {
+    /// Replays a record of the game `G`. The error for a bad move names it and lists the legal ones.
+    pub fn new(record: &Record) -> Result<Self> {
+        let mut game = record.start::<G>(record.spec()?.rules::<G>()?)?.game;
+        let (mut positions, mut moves) = (vec![game], Vec::new());
+        for (index, text) in record.moves.iter().enumerate() {
+            let played = text.parse().and_then(|played| match game.play(played) {
+                Some(action) => Ok((played, action)),
+                None => Err(illegal_move(&game)),
+            });
+            moves.push(played.map_err(|error| error.at(format_args!("move {} `{text:.40}`", index + 1)))?);
+            positions.push(game);
+        }
+        let outcome = match (game.outcome(), record.outcome) {
+            (Outcome::Playing, Some(Verdict::Truncated)) => Outcome::Truncated,
+            (outcome, _) => outcome,
+        };
+        Ok(Self { positions, moves, outcome })
+    }
+
+    /// The last position.
+    pub fn end(&self) -> &G {
+        &self.positions[self.moves.len()]
+    }
+}
+
+fn illegal_move<G: Solitaire>(game: &G) -> Error {
+    match game.legal_move_texts() {
+        legal if legal.is_empty() => Error::invalid("illegal: no move is legal here"),
+        legal => Error::Invalid(format!("illegal: the legal moves are {}", legal.join(", "))),
+    }
+}
