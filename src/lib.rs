@@ -14,6 +14,8 @@ pub mod files;
 mod game;
 pub mod games;
 pub mod layout;
+#[cfg(feature = "learn")]
+pub mod learn;
 pub mod parallel;
 pub mod record;
 
@@ -25,3 +27,6 @@ pub use error::{Error, Result};
 pub use game::{Assist, Encode, Game, Heuristic, Notation, Outcome, Solitaire};
 pub use games::{GameSpec, TenAcross, Tournament};
 pub use ndarray;
+
+#[cfg(feature = "learn")]
+pub use burn;

@@ -1,0 +1,154 @@
+//! `eval`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde::Serialize;
+use solitaire_gym::agents::{Agent, GreedyAgent, PolicyAgent, RandomAgent};
+use solitaire_gym::burn::tensor::Device;
+use solitaire_gym::env::Deals;
+use solitaire_gym::eval::{Difference, EvalConfig, PlayedGame, Summary, Tally, evaluate_watching};
+use solitaire_gym::files::AtomicFile;
+use solitaire_gym::learn::{Model, MoveScorer, NetworkPolicy};
+use solitaire_gym::record::Record;
+use solitaire_gym::{EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
+
+use crate::arguments::{CommonArguments, DealArguments, GameArguments, check_distinct, count};
+use crate::output::{self, note, print};
+use crate::table;
+
+const BUILT_IN: &[&str] = &["random", "greedy"];
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    game: GameArguments,
+    /// random, greedy, a run folder or a model file; several are compared with the first
+    #[arg(long = "agent", value_name = "AGENT", num_args = 1.., required = true)]
+    agents: Vec<String>,
+    #[command(flatten)]
+    deals: DealArguments,
+    /// Seeds the agents' random choices
+    #[arg(long, value_name = "N", default_value = "0", value_parser = count)]
+    seed: u64,
+    /// Write every game to this file as JSON Lines, one agent after another
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// A network draws its action instead of playing the most probable
+    #[arg(long)]
+    sample: bool,
+    /// A network may return to an earlier position
+    #[arg(long)]
+    allow_repeats: bool,
+    /// Make every move of the rules an action of its own
+    #[arg(long)]
+    no_assist: bool,
+    /// Truncate a game after this many actions [default: 500, or 2000 with --no-assist]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u32>,
+    #[command(flatten)]
+    common: CommonArguments,
+}
+
+enum Player {
+    Random,
+    Greedy,
+    Network(Box<PolicyAgent<NetworkPolicy<MoveScorer>>>),
+}
+
+#[derive(Serialize)]
+struct ResultLine<'a> {
+    agent: &'a str,
+    #[serde(flatten)]
+    summary: Summary,
+    /// From the first agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    difference: Option<Difference>,
+}
+
+impl Arguments {
+    fn player<G: Solitaire>(&self, name: &str, game: &GameSpec) -> Result<Player> {
+        match name.to_lowercase().as_str() {
+            "random" => return Ok(Player::Random),
+            "greedy" => return Ok(Player::Greedy),
+            _ if !Path::new(name).exists() => {
+                return Err(Error::Invalid(format!("{}, and no such run folder or model file", Error::unknown("agent", name, BUILT_IN))));
+            }
+            _ => {}
+        }
+        let model = Model::load(Path::new(name))?;
+        let policy = model.policy::<G>(&Device::flex()).map_err(|error| error.at(name))?;
+        if model.info.game.options() != game.options() {
+            note(format_args!("note: {name} was trained on other rules: {}", model.info.game));
+        }
+        if model.info.env.assist == self.no_assist {
+            let (trained, flag) = if self.no_assist { ("with", "drop") } else { ("without", "add") };
+            note(format_args!("note: {name} was trained {trained} assist; {flag} --no-assist to play it that way"));
+        }
+        let agent = PolicyAgent { sample: self.sample, allow_repeats: self.allow_repeats, ..PolicyAgent::new(policy) };
+        Ok(Player::Network(Box::new(agent)))
+    }
+
+    fn record_file(&self) -> Result<Option<AtomicFile>> {
+        let Some(path) = &self.record else { return Ok(None) };
+        check_distinct(path, self.agents.iter().map(Path::new).chain(self.deals.positions.as_deref()))?;
+        AtomicFile::create(path).map(Some)
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let game = arguments.game.spec()?;
+    let tallies = with_game!(game, G => play_all::<G>(arguments, &game))?;
+    let results: Vec<(&str, &Tally)> = arguments.agents.iter().map(String::as_str).zip(&tallies).collect();
+    if !arguments.common.json {
+        return print(format_args!("{game}, {} deals:\n\n{}", tallies[0].summary().deals, table::comparison(&results)));
+    }
+    results.iter().enumerate().try_for_each(|(index, (agent, tally))| {
+        let difference = (index > 0).then(|| tally.difference_from(&tallies[0]));
+        print(serde_json::to_string(&ResultLine { agent, summary: tally.summary(), difference }).map_err(Error::invalid)?)
+    })
+}
+
+fn play_all<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<Vec<Tally>> {
+    let players = arguments.agents.iter().map(|name| arguments.player::<G>(name, game)).collect::<Result<Vec<_>>>()?;
+    let env = EnvConfig { assist: !arguments.no_assist, max_steps: arguments.max_steps, ..EnvConfig::default() };
+    let deals = arguments.deals.deals::<G>(game)?;
+    output::catch_interrupts()?;
+    let mut session = Session {
+        deals,
+        config: EvalConfig { env, seed: arguments.seed, threads: arguments.common.threads(), ..EvalConfig::default() },
+        records: arguments.record_file()?,
+    };
+    let play = |(name, player): (&String, &Player)| match player {
+        Player::Random => session.play(name, &RandomAgent),
+        Player::Greedy => session.play(name, &GreedyAgent),
+        Player::Network(agent) => session.play(name, agent.as_ref()),
+    };
+    let tallies = arguments.agents.iter().zip(&players).map(play).collect();
+    if let (Some(records), Ok(_) | Err(Error::Interrupted)) = (session.records, &tallies) {
+        records.commit()?;
+    }
+    tallies
+}
+
+/// What all the agents' evaluations share.
+struct Session<G: Solitaire> {
+    deals: Deals<G>,
+    config: EvalConfig,
+    records: Option<AtomicFile>,
+}
+
+impl<G: Solitaire> Session<G> {
+    fn play(&mut self, name: &str, agent: &impl Agent<G>) -> Result<Tally> {
+        let bar = output::progress_bar(self.deals.count()).with_message(name.to_owned());
+        let is_recording = self.records.is_some();
+        let line = |game: &PlayedGame<G>| is_recording.then(|| Record { agent: Some(name.to_owned()), ..game.record() }.to_line());
+        evaluate_watching(agent, &self.deals, &self.config, line, |line| {
+            if let (Some(records), Some(line)) = (&mut self.records, line) {
+                records.write(line.as_bytes())?;
+            }
+            bar.inc(1);
+            if output::stop_asked() { Err(Error::Interrupted) } else { Ok(()) }
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! The `solitaire-gym` command: arguments and display only.
+
+mod arguments;
+mod eval;
+mod export;
+mod output;
+mod replay;
+mod table;
+mod train;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use solitaire_gym::Error;
+
+// Burn allocates each temporary tensor; glibc would hand the large ones back to the kernel every time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Train, evaluate and export agents for the solitaires Ten Across and Tournament.
+#[derive(Parser)]
+#[command(version, after_help = format!("Games: {}", solitaire_gym::GameSpec::names().join(", ")))]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a network, then evaluate it on unseen deals
+    Train(train::Arguments),
+    /// Play agents on the same deals and compare them
+    Eval(eval::Arguments),
+    /// Write a model as ONNX or safetensors
+    Export(export::Arguments),
+    /// Check and show recorded games
+    Replay(replay::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Train(arguments) => train::run(&arguments),
+        Command::Eval(arguments) => eval::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
+        Command::Replay(arguments) => replay::run(&arguments),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever reads the output, such as `head`, has had enough.
+        Err(Error::File { cause, .. }) if cause.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(Error::Interrupted) => ExitCode::from(output::INTERRUPTED_STATUS),
+        Err(error) => {
+            output::note(format_args!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Trained models and their files.
+
+mod container;
+mod model;
+mod onnx;
+mod onnx_format;
+
+pub(super) use container::Container;
+pub use model::{Model, ModelInfo, Weights};

@@ -1,0 +1,1 @@
+pub fn encode(_: &super::Model) -> Vec<u8> { vec![] }

@@ -1,0 +1,13 @@
+//! Everything that needs Burn: networks, masked PPO, run folders and export.
+
+mod config;
+mod export;
+pub mod network;
+pub mod ppo;
+mod run;
+
+pub use config::{ConfigBuilder, DealsConfig, PpoConfig, ReportConfig, TrainConfig};
+pub use export::{Model, ModelInfo, Weights};
+pub use network::{Batch, MoveScorer, Network, NetworkConfig, NetworkPolicy, Output};
+pub use ppo::{Metrics, Trainer};
+pub use run::{Run, RunResult};

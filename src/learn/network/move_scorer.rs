@@ -1,0 +1,128 @@
+//! The built-in network, which scores every legal move with the same weights.
+
+use std::sync::Arc;
+
+use burn::module::{Module, Param};
+use burn::nn::{Initializer, Linear, LinearConfig};
+use burn::tensor::activation::relu;
+use burn::tensor::{Device, Tensor};
+use serde::{Deserialize, Serialize};
+
+use super::{Batch, Network, Output, RowLists, TableLayout, seeded, sum_rows};
+use crate::encoding::Field;
+use crate::error::ensure;
+use crate::{ObservationSpec, Result};
+
+/// The most units in a layer.
+const MAX_UNITS: usize = 2048;
+
+pub fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
+
+/// The sizes of a [`MoveScorer`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NetworkConfig {
+    /// The length of the embeddings.
+    pub width: usize,
+    /// The units of the hidden layers.
+    pub hidden: usize,
+}
+
+impl NetworkConfig {
+    /// Refuses a size out of range.
+    pub fn check(&self) -> Result<()> {
+        for (key, units) in [("width", self.width), ("hidden", self.hidden)] {
+            ensure!((1..=MAX_UNITS).contains(&units), "network.{key} must be from 1 to {MAX_UNITS}, not {units}");
+        }
+        Ok(())
+    }
+}
+
+/// Embeds each byte of the observation, and sums the embeddings for the position and for each move.
+#[derive(Module, Debug)]
+pub struct MoveScorer {
+    position_table: Param<Tensor<2>>,
+    move_table: Param<Tensor<2>>,
+    move_hidden: Linear,
+    move_logit: Linear,
+    position_hidden: Linear,
+    pooled_hidden: Linear,
+    context: Linear,
+    value: Linear,
+    #[module(skip)]
+    layouts: Arc<[TableLayout; 2]>,
+    #[module(skip)]
+    config: NetworkConfig,
+    pool: usize,
+}
+
+impl MoveScorer {
+    /// The name of this architecture in model files.
+    pub const NAME: &str = "move-scorer";
+
+    /// An untrained network whose weights depend only on `seed`.
+    pub fn new(spec: &ObservationSpec, config: NetworkConfig, seed: u64, device: &Device) -> Self {
+        seeded(seed, device, |device| Self::lazy(spec, config, device))
+    }
+
+    /// A network whose weights are not drawn yet.
+    pub(in crate::learn) fn lazy(spec: &ObservationSpec, config: NetworkConfig, device: &Device) -> Self {
+        let NetworkConfig { width, hidden } = config;
+        let layouts = Self::layouts(spec);
+        let normal = |std: f64| Initializer::Normal { mean: 0.0, std };
+            let table = |layout: &TableLayout| normal(knob("INIT",0.3) / (layout.highs().len() as f64).sqrt()).init([layout.rows(), width], device);
+            let layer = |inputs: usize, outputs: usize, gain: f64| {
+                LinearConfig::new(inputs, outputs).with_initializer(normal(gain / (inputs as f64).sqrt()))
+            };
+            Self {
+                position_table: table(&layouts[0]),
+                move_table: table(&layouts[1]),
+                move_hidden: layer(width, hidden, 1.0).with_bias(false).init(device),
+                move_logit: layer(hidden, 1, 0.1).with_bias(false).init(device),
+                position_hidden: layer(width, hidden, 1.0).init(device),
+                pooled_hidden: layer(width, hidden, 0.2).with_bias(false).init(device),
+                context: layer(hidden, hidden, 0.5).init(device),
+                value: layer(hidden, 1, 0.1).init(device),
+                layouts: Arc::new(layouts.clone()),
+                config,
+                pool: knob("POOL", 2.0) as usize,
+            }
+    }
+
+    /// The layouts of the position's table and of the moves'. Where an encoding does not describe
+    /// moves, a move's one byte is its action.
+    pub fn layouts(spec: &ObservationSpec) -> [TableLayout; 2] {
+        let action = [Field::one("action", spec.actions as u8 - 1)];
+        [TableLayout::new(spec.position), TableLayout::new(if spec.per_move.is_empty() { &action } else { spec.per_move })]
+    }
+}
+
+impl Network for MoveScorer {
+    fn forward(&self, batch: &Batch, _: &Device) -> Output {
+        let [position_layout, move_layout] = &*self.layouts;
+        let move_bytes = if batch.spec().per_move.is_empty() { batch.actions() } else { batch.move_bytes() };
+        let owners = Arc::new(RowLists::of_equal_length(batch.owners().to_vec(), 1));
+
+        let positions = sum_rows(self.position_table.val(), position_layout.lookups(batch.position_bytes()));
+        let moves = sum_rows(self.move_table.val(), move_layout.lookups(move_bytes));
+        let moves = relu(moves + sum_rows(positions.clone(), owners.clone()));
+        let mut summary = self.position_hidden.forward(relu(positions));
+        if self.pool > 0 {
+            let pooled = sum_rows(moves.clone(), RowLists::consecutive(batch.bounds()));
+            summary = summary + self.pooled_hidden.forward(pooled);
+        }
+        let summary = relu(summary);
+        let mut hidden = self.move_hidden.forward(moves);
+        if self.pool > 1 {
+            hidden = hidden + sum_rows(self.context.forward(summary.clone()), owners);
+        }
+        Output {
+            logits: self.move_logit.forward(relu(hidden)).flatten(0, 1),
+            values: self.value.forward(summary).flatten(0, 1),
+        }
+    }
+
+    fn architecture(&self) -> serde_json::Value {
+        serde_json::json!({"name": Self::NAME, "width": self.config.width, "hidden": self.config.hidden})
+    }
+}
