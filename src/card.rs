@@ -15,7 +15,8 @@ pub const KING: u8 = 13;
 /// A card, an empty place or a card that the player cannot see.
 ///
 /// Its [code](Card::code) is `13 * suit + rank`: 1 for the ace of clubs to 52 for the king of spades.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::NoUninit)]
+#[repr(transparent)]
 pub struct Card(u8);
 
 /// Suit and rank by code; a lookup is quicker than a division.
@@ -40,6 +41,12 @@ impl Card {
     pub const fn new(suit: usize, rank: u8) -> Self {
         debug_assert!(suit < 4 && rank >= ACE && rank <= KING);
         Self(13 * suit as u8 + rank)
+    }
+
+    /// The card with this code.
+    #[inline]
+    pub(crate) const fn from_code(code: u8) -> Self {
+        Self(code)
     }
 
     /// The 52 cards in the order of their codes.
@@ -113,6 +120,12 @@ impl fmt::Display for Card {
     }
 }
 
+impl serde::Serialize for Card {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
 /// A set of cards: bit `code` is set for each member.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CardSet(pub u64);
@@ -152,6 +165,12 @@ impl CardSet {
     #[inline]
     pub const fn len(self) -> u8 {
         self.0.count_ones() as u8
+    }
+
+    /// The members, lowest code first.
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = Card> {
+        crate::ActionSet(self.0).iter().map(|code| Card(code as u8))
     }
 
     /// The next higher card of each member that is not a king.

@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::card::Card;
-
 /// The two ways to turn a position into bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -53,9 +51,9 @@ pub const fn total_len(fields: &[Field]) -> usize {
     }
 }
 
-/// The layout of a flat observation: the `position` fields, then the `per_move` fields once for
-/// each action. The row of an action that is not legal is all zeros, and the first byte of a legal
-/// action's row never is.
+/// The layout of a flat observation: the `position` fields, then a matrix with a row for each byte
+/// of the `per_move` fields and a column for each action. The column of an action that is not legal
+/// is all zeros, and the first byte of a legal action's never is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct ObservationSpec {
     /// The game and the encoding, such as `tournament/features`.
@@ -71,12 +69,12 @@ pub struct ObservationSpec {
 }
 
 impl ObservationSpec {
-    /// The number of bytes before the first move's row.
+    /// The number of bytes of the `position` fields.
     pub const fn position_len(&self) -> usize {
         total_len(self.position)
     }
 
-    /// The number of bytes in one move's row.
+    /// The number of bytes that describe one move.
     pub const fn move_len(&self) -> usize {
         total_len(self.per_move)
     }
@@ -88,9 +86,10 @@ impl ObservationSpec {
 
     /// The highest value of each byte of an observation.
     pub fn highs(&self) -> Vec<u8> {
-        let rows = std::iter::repeat_n(self.per_move, self.actions).flatten();
-        let fields = self.position.iter().chain(rows);
-        fields.flat_map(|field| std::iter::repeat_n(field.max, field.len)).collect()
+        let repeated = |fields: &'static [Field], times: usize| {
+            fields.iter().flat_map(move |field| std::iter::repeat_n(field.max, field.len * times))
+        };
+        repeated(self.position, 1).chain(repeated(self.per_move, self.actions)).collect()
     }
 }
 
@@ -99,17 +98,10 @@ pub(crate) struct FieldWriter<'a>(pub &'a mut [u8]);
 
 impl FieldWriter<'_> {
     #[inline(always)]
-    pub fn put<const N: usize>(&mut self, values: [u8; N]) -> &mut Self {
-        let (field, rest) = std::mem::take(&mut self.0).split_at_mut(N);
-        field.copy_from_slice(&values);
-        self.0 = rest;
-        self
-    }
-
-    #[inline(always)]
-    pub fn put_cards(&mut self, cards: &[Card]) -> &mut Self {
-        let (field, rest) = std::mem::take(&mut self.0).split_at_mut(cards.len());
-        field.iter_mut().zip(cards).for_each(|(byte, card)| *byte = card.code());
+    pub fn put<T: bytemuck::NoUninit>(&mut self, values: &[T]) -> &mut Self {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        let (field, rest) = std::mem::take(&mut self.0).split_at_mut(bytes.len());
+        field.copy_from_slice(bytes);
         self.0 = rest;
         self
     }

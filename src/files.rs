@@ -59,6 +59,15 @@ impl AtomicFile {
     }
 }
 
+/// Refuses to write over a file that the command reads.
+pub fn check_distinct<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let Ok(target) = output.canonicalize() else { return Ok(()) };
+    match inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
+        true => Err(Error::Invalid(format!("{}: this is also an input; write to another file", output.display()))),
+        false => Ok(()),
+    }
+}
+
 /// Writes a whole file through an [`AtomicFile`].
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = AtomicFile::create(path)?;

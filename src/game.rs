@@ -1,7 +1,7 @@
 //! The traits that a solitaire implements, one for each file in its folder.
 
 use std::fmt::{self, Debug, Display};
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::str::FromStr;
 
 use serde::de::DeserializeOwned;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::action::{Action, ActionSet};
 use crate::deal::Random;
 use crate::encoding::{Encoding, ObservationSpec};
+use crate::hints::SearchHints;
 use crate::layout::Layout;
 use crate::{Error, Result};
 
@@ -49,8 +50,14 @@ pub trait Game: Copy + Eq + Hash + Debug + Send + Sync + Serialize + Deserialize
     /// The number of cards on the foundations.
     fn cards_built(&self) -> u32;
 
+    /// The number of cards whose place a player with perfect memory does not know.
+    fn unseen_cards(&self) -> u32;
+
     /// Redraws the cards that the player has not seen. The result does not depend on where they were.
     fn resample_unseen(&mut self, random: &mut Random);
+
+    /// A hash that tells apart the positions of one game, and does not depend on unseen cards' order.
+    fn fingerprint(&self) -> u64;
 
     /// Whether every card is on a foundation.
     #[inline]
@@ -85,6 +92,9 @@ pub trait Assist: Game {
     fn automatic_action(&self) -> Option<Action> {
         None
     }
+
+    /// What a legal action of the rules is to an assisted player.
+    fn role(&self, action: Action) -> Role;
 
     /// Makes all automatic moves, showing each to `watch` just before it is made.
     #[inline]
@@ -127,6 +137,17 @@ pub trait Assist: Game {
     }
 }
 
+/// What a move of the rules is to an assisted player.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A decision, which is this assisted action.
+    Choice(Action),
+    /// A move that is made for the player.
+    Assisted,
+    /// A move that assisted play never makes here.
+    Unavailable,
+}
+
 /// Positions as text and as a table.
 pub trait Notation: Game {
     /// A position as records write it.
@@ -161,7 +182,7 @@ pub trait Encode: Game {
     /// Fills `out` as [`Encode::BOARD`] says.
     fn write_board(&self, out: &mut [u8]);
 
-    /// Fills `out` as [`Encode::FEATURES`] says, with a row for each of `actions`.
+    /// Fills `out` as [`Encode::FEATURES`] says, describing each of `actions`.
     fn write_features(&self, actions: ActionSet, out: &mut [u8]);
 
     /// How far the game has come: at least 0, and 1 at the win.
@@ -186,9 +207,28 @@ pub trait Heuristic: Game {
 }
 
 /// A game with everything that the environment and the agents need.
-pub trait Solitaire: Assist + Notation + Encode + Heuristic {}
+pub trait Solitaire: Notation + Encode + Heuristic + SearchHints {}
 
-impl<G: Assist + Notation + Encode + Heuristic> Solitaire for G {}
+impl<G: Notation + Encode + Heuristic + SearchHints> Solitaire for G {}
+
+/// Hashes bytes for [`Game::fingerprint`].
+#[inline]
+pub(crate) fn hash_bytes<const N: usize>(parts: [&[u8]; N]) -> u64 {
+    let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+    parts.into_iter().for_each(|part| hasher.write(part));
+    hasher.finish()
+}
+
+/// Hashes bytes for [`SearchHints::search_key`].
+#[inline]
+pub(crate) fn hash_wide(bytes: &[u8]) -> u128 {
+    let half = |seed| {
+        let mut hasher = foldhash::quality::FixedState::with_seed(seed).build_hasher();
+        hasher.write(bytes);
+        u128::from(hasher.finish())
+    };
+    half(0x9e37_79b9_7f4a_7c15) << 64 | half(0xbf58_476d_1ce4_e5b9)
+}
 
 /// How a game stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use serde::Serialize;
+
 use crate::card::Card;
 
 /// A place on the table, with the name that moves give it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Spot {
     /// The name, such as `t3` or `fa:S`.
     pub name: String,
@@ -22,7 +24,7 @@ impl Spot {
 }
 
 /// The visible table. Its `Display` is the board as plain text.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Layout {
     /// Rows of places that show one card each: foundations, cells and reserves.
     pub shelves: Vec<Vec<Spot>>,

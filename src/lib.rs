@@ -4,6 +4,7 @@
 
 pub mod action;
 pub mod agents;
+pub mod bench;
 pub mod card;
 pub mod deal;
 pub mod encoding;
@@ -13,18 +14,21 @@ pub mod eval;
 pub mod files;
 mod game;
 pub mod games;
+pub mod hints;
 pub mod layout;
 #[cfg(feature = "learn")]
 pub mod learn;
 pub mod parallel;
 pub mod record;
+pub mod solver;
+pub mod stats;
 
 pub use action::{Action, ActionSet};
 pub use deal::Random;
 pub use encoding::{Encoding, ObservationSpec};
 pub use env::{BatchEnv, Env, EnvConfig};
 pub use error::{Error, Result};
-pub use game::{Assist, Encode, Game, Heuristic, Notation, Outcome, Solitaire};
+pub use game::{Assist, Encode, Game, Heuristic, Notation, Outcome, Role, Solitaire};
 pub use games::{GameSpec, TenAcross, Tournament};
 pub use ndarray;
 

@@ -28,6 +28,12 @@ fn check_threads(threads: usize) -> Result<()> {
     Ok(())
 }
 
+/// `0..count` cut into jobs of `size`, or of 1 if that is 0.
+pub fn ranges(count: u64, size: u64) -> impl Iterator<Item = std::ops::Range<u64>> {
+    let size = size.clamp(1, count.max(1));
+    (0..count.div_ceil(size)).map(move |job| job * size..count.min((job + 1) * size))
+}
+
 struct Pipeline<Jobs, Output, Sink> {
     jobs: Jobs,
     sink: Sink,

@@ -1,12 +1,17 @@
 //! Players: the [`Agent`] trait and the built-in ones.
 
+mod advisor;
+mod built_in;
 mod policy;
+mod search;
 mod seat;
-mod simple;
+pub static WEIGHTS: std::sync::LazyLock<Vec<i32>> = std::sync::LazyLock::new(|| { let mut w: Vec<i32> = std::env::var("W").unwrap_or("0".into()).split(",").map(|x| x.parse().unwrap()).collect(); w.resize(40, 0); w });
 
+pub use advisor::Advisor;
+pub use built_in::BuiltIn;
 pub use policy::{Policy, PolicyAgent, sample_softmax};
+pub use search::Plan;
 pub use seat::Seat;
-pub use simple::{GreedyAgent, RandomAgent};
 
 use crate::{Action, Result, Solitaire};
 

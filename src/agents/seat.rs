@@ -1,9 +1,8 @@
 //! One game as its player sees it.
 
 use std::collections::HashSet;
-use std::hash::BuildHasher;
 
-use foldhash::quality::FixedState;
+use foldhash::fast::FixedState;
 use ndarray::Array1;
 
 use crate::env::Episode;
@@ -18,7 +17,7 @@ const AGENT_STREAMS: u64 = 0x6167_656e_7473;
 pub struct Seat<G: Solitaire, Memory = ()> {
     episode: Episode<G>,
     allowed: ActionSet,
-    /// Hashes of the positions so far, if repeats are withheld.
+    /// Fingerprints of the positions so far, if repeats are withheld.
     visited: Option<HashSet<u64, FixedState>>,
     /// A generator that depends only on the seed and the game's index.
     pub random: Random,
@@ -33,7 +32,7 @@ impl<G: Solitaire, Memory: Default> Seat<G, Memory> {
         let mut seat = Self {
             episode,
             allowed: ActionSet::EMPTY,
-            visited: (skip_repeats && can_repeat).then(HashSet::default),
+            visited: (skip_repeats && can_repeat).then(|| HashSet::with_capacity_and_hasher(64, FixedState::default())),
             random: Random::stream(seed ^ AGENT_STREAMS, index),
             memory: Memory::default(),
         };
@@ -89,21 +88,32 @@ impl<G: Solitaire, Memory: Default> Seat<G, Memory> {
     pub(crate) fn play(&mut self, action: Action) -> Result<()> {
         self.episode.check(action)?;
         ensure!(self.allowed.contains(action), "action {action} ({}) repeats a position, so the mask withheld it", G::action_name(action));
+        self.follow(action)
+    }
+
+    /// Takes any legal action.
+    pub(super) fn follow(&mut self, action: Action) -> Result<()> {
         self.episode.step(action)?;
         self.refresh();
         Ok(())
+    }
+
+    /// Allows the repeats if there is nothing else.
+    pub(super) fn allow_something(&mut self) {
+        if self.allowed.is_empty() {
+            self.allowed = self.episode.legal_actions();
+        }
     }
 
     /// A move that shows a new card cannot be a repeat, so trying each one out leaks nothing.
     fn refresh(&mut self) {
         self.allowed = self.episode.legal_actions();
         let Some(visited) = &mut self.visited else { return };
-        let hash = |game: &G| FixedState::default().hash_one(game);
-        visited.insert(hash(self.episode.game()));
+        visited.insert(self.episode.game().fingerprint());
         let is_new = |&action: &Action| {
             let mut next = *self.episode.game();
             next.apply_with(self.episode.config().assist, action, |_, _| ());
-            !visited.contains(&hash(&next))
+            !visited.contains(&next.fingerprint())
         };
         self.allowed = self.allowed.iter().filter(is_new).collect();
     }

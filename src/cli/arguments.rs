@@ -1,12 +1,12 @@
 //! The arguments that several commands share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use solitaire_gym::env::Deals;
 use solitaire_gym::games::RuleOptions;
 use solitaire_gym::parallel::{MAX_THREADS, all_cores};
-use solitaire_gym::{Error, GameSpec, Result, Solitaire, record};
+use solitaire_gym::{GameSpec, Result, Solitaire, record};
 
 /// Reads a whole number as people type it: `1000000`, `1_000_000` or `1e6`.
 pub fn count(text: &str) -> Result<u64, String> {
@@ -26,15 +26,6 @@ pub fn assignment(text: &str) -> Result<(String, String), String> {
 pub fn rule(text: &str) -> Result<(String, bool), String> {
     let (key, value) = assignment(text)?;
     Ok((key, value.to_lowercase().parse().map_err(|_| "a rule option is true or false")?))
-}
-
-/// Refuses to write over a file that the command reads.
-pub fn check_distinct<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    let Ok(target) = output.canonicalize() else { return Ok(()) };
-    match inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
-        true => Err(Error::Invalid(format!("{}: this is also an input; write to another file", output.display()))),
-        false => Ok(()),
-    }
 }
 
 #[derive(Args)]

@@ -4,20 +4,18 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
-use solitaire_gym::agents::{Agent, GreedyAgent, PolicyAgent, RandomAgent};
+use solitaire_gym::agents::{Agent, BuiltIn, PolicyAgent};
 use solitaire_gym::burn::tensor::Device;
 use solitaire_gym::env::Deals;
 use solitaire_gym::eval::{Difference, EvalConfig, PlayedGame, Summary, Tally, evaluate_watching};
-use solitaire_gym::files::AtomicFile;
 use solitaire_gym::learn::{Model, MoveScorer, NetworkPolicy};
 use solitaire_gym::record::Record;
 use solitaire_gym::{EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
 
-use crate::arguments::{CommonArguments, DealArguments, GameArguments, check_distinct, count};
+use crate::arguments::{CommonArguments, DealArguments, GameArguments, count};
 use crate::output::{self, note, print};
+use crate::recorder::Recorder;
 use crate::table;
-
-const BUILT_IN: &[&str] = &["random", "greedy"];
 
 #[derive(Args)]
 pub struct Arguments {
@@ -34,6 +32,9 @@ pub struct Arguments {
     /// Write every game to this file as JSON Lines, one agent after another
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
+    /// The most positions that `search` looks at in one search
+    #[arg(long, value_name = "NODES", default_value_t = BuiltIn::DEFAULT_NODES, value_parser = count)]
+    budget: u64,
     /// A network draws its action instead of playing the most probable
     #[arg(long)]
     sample: bool,
@@ -51,8 +52,7 @@ pub struct Arguments {
 }
 
 enum Player {
-    Random,
-    Greedy,
+    BuiltIn(BuiltIn),
     Network(Box<PolicyAgent<NetworkPolicy<MoveScorer>>>),
 }
 
@@ -68,13 +68,12 @@ struct ResultLine<'a> {
 
 impl Arguments {
     fn player<G: Solitaire>(&self, name: &str, game: &GameSpec) -> Result<Player> {
-        match name.to_lowercase().as_str() {
-            "random" => return Ok(Player::Random),
-            "greedy" => return Ok(Player::Greedy),
-            _ if !Path::new(name).exists() => {
-                return Err(Error::Invalid(format!("{}, and no such run folder or model file", Error::unknown("agent", name, BUILT_IN))));
+        match name.parse() {
+            Ok(agent) => return BuiltIn::with_budget(agent, self.budget).map(Player::BuiltIn),
+            Err(unknown) if !Path::new(name).exists() => {
+                return Err(Error::Invalid(format!("{unknown}, and no such run folder or model file")));
             }
-            _ => {}
+            Err(_) => {}
         }
         let model = Model::load(Path::new(name))?;
         let policy = model.policy::<G>(&Device::flex()).map_err(|error| error.at(name))?;
@@ -87,12 +86,6 @@ impl Arguments {
         }
         let agent = PolicyAgent { sample: self.sample, allow_repeats: self.allow_repeats, ..PolicyAgent::new(policy) };
         Ok(Player::Network(Box::new(agent)))
-    }
-
-    fn record_file(&self) -> Result<Option<AtomicFile>> {
-        let Some(path) = &self.record else { return Ok(None) };
-        check_distinct(path, self.agents.iter().map(Path::new).chain(self.deals.positions.as_deref()))?;
-        AtomicFile::create(path).map(Some)
     }
 }
 
@@ -113,42 +106,32 @@ fn play_all<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<Vec<
     let players = arguments.agents.iter().map(|name| arguments.player::<G>(name, game)).collect::<Result<Vec<_>>>()?;
     let env = EnvConfig { assist: !arguments.no_assist, max_steps: arguments.max_steps, ..EnvConfig::default() };
     let deals = arguments.deals.deals::<G>(game)?;
-    output::catch_interrupts()?;
+    let inputs = arguments.agents.iter().map(Path::new).chain(arguments.deals.positions.as_deref());
     let mut session = Session {
         deals,
         config: EvalConfig { env, seed: arguments.seed, threads: arguments.common.threads(), ..EvalConfig::default() },
-        records: arguments.record_file()?,
+        recorder: Recorder::new(arguments.record.as_deref(), inputs)?,
     };
     let play = |(name, player): (&String, &Player)| match player {
-        Player::Random => session.play(name, &RandomAgent),
-        Player::Greedy => session.play(name, &GreedyAgent),
+        Player::BuiltIn(agent) => session.play(name, agent),
         Player::Network(agent) => session.play(name, agent.as_ref()),
     };
     let tallies = arguments.agents.iter().zip(&players).map(play).collect();
-    if let (Some(records), Ok(_) | Err(Error::Interrupted)) = (session.records, &tallies) {
-        records.commit()?;
-    }
-    tallies
+    session.recorder.finish(tallies)
 }
 
 /// What all the agents' evaluations share.
-struct Session<G: Solitaire> {
+struct Session<'a, G: Solitaire> {
     deals: Deals<G>,
     config: EvalConfig,
-    records: Option<AtomicFile>,
+    recorder: Recorder<'a>,
 }
 
-impl<G: Solitaire> Session<G> {
+impl<G: Solitaire> Session<'_, G> {
     fn play(&mut self, name: &str, agent: &impl Agent<G>) -> Result<Tally> {
         let bar = output::progress_bar(self.deals.count()).with_message(name.to_owned());
-        let is_recording = self.records.is_some();
+        let is_recording = self.recorder.is_recording();
         let line = |game: &PlayedGame<G>| is_recording.then(|| Record { agent: Some(name.to_owned()), ..game.record() }.to_line());
-        evaluate_watching(agent, &self.deals, &self.config, line, |line| {
-            if let (Some(records), Some(line)) = (&mut self.records, line) {
-                records.write(line.as_bytes())?;
-            }
-            bar.inc(1);
-            if output::stop_asked() { Err(Error::Interrupted) } else { Ok(()) }
-        })
+        evaluate_watching(agent, &self.deals, &self.config, line, |line| self.recorder.note_game(line, &bar))
     }
 }

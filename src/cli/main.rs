@@ -4,7 +4,9 @@ mod arguments;
 mod eval;
 mod export;
 mod output;
+mod recorder;
 mod replay;
+mod solve;
 mod table;
 mod train;
 
@@ -35,6 +37,8 @@ enum Command {
     Export(export::Arguments),
     /// Check and show recorded games
     Replay(replay::Arguments),
+    /// Decide which deals can be won, seeing every card
+    Solve(solve::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +47,7 @@ fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
+        Command::Solve(arguments) => solve::run(&arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

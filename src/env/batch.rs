@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Deals, EnvConfig, Episode, Step, Transitions, TransitionsMut};
+use super::{Deals, EnvConfig, Episode, Start, Step, Transitions, TransitionsMut};
 use crate::error::ensure;
 use crate::files::FormatVersion;
 use crate::{Action, ObservationSpec, Outcome, Random, Result, Solitaire, parallel};
@@ -133,23 +133,29 @@ impl<G: Solitaire> BatchEnv<G> {
 
     /// Starts a new game in every row.
     pub fn reset<'a>(&mut self, seed: u64, out: impl Into<TransitionsMut<'a>>) -> Result<()> {
-        self.reset_rows(Self::row_seeds(seed).map(Some).enumerate().take(self.envs()), out)
+        self.reset_rows(Self::row_seeds(seed).map(Some).enumerate().take(self.envs()), None, out)
     }
 
-    /// Starts a new game in some rows, each as [`Env::reset`](super::Env::reset) with its seed.
+    /// Starts a new game in some rows, each as [`Env::reset`](super::Env::reset) with its seed,
+    /// or else from `start`.
     pub fn reset_rows<'a>(
         &mut self,
         rows: impl IntoIterator<Item = (usize, Option<u64>)>,
+        start: Option<Start<G>>,
         out: impl Into<TransitionsMut<'a>>,
     ) -> Result<()> {
         let out = self.checked(out.into())?;
+        let chosen = start.map(|start| start.episode(self.config)).transpose()?;
         for (row, seed) in rows {
             ensure!(row < self.envs(), "row {row} is outside a batch of {}", self.envs());
             let lane = &mut self.lanes[row];
             if let Some(seed) = seed {
                 lane.random = Random::new(seed);
             }
-            lane.redeal(&self.deals);
+            match chosen {
+                Some(episode) => lane.episode = episode,
+                None => lane.redeal(&self.deals),
+            }
         }
         self.show(out);
         Ok(())

@@ -31,6 +31,14 @@ impl<G: Solitaire> Start<G> {
     pub fn position(game: G) -> Self {
         Self { game, deal: None }
     }
+
+    /// The episode from here, for a reset that names its start: an error if it is over at once.
+    pub(super) fn episode(&self, config: EnvConfig) -> Result<Episode<G>> {
+        let episode = Episode::new(self.game, config);
+        let name = || self.deal.map_or("this position".to_owned(), |number| format!("deal {number}"));
+        ensure!(!episode.is_over(), "{} is {} before its first action", name(), episode.outcome());
+        Ok(episode)
+    }
 }
 
 /// A list of starts to evaluate or train on.
@@ -81,6 +89,18 @@ impl<G: Solitaire> Deals<G> {
             Self::Numbered { rules, first, .. } => Start::deal(*rules, first + index),
             Self::Listed(starts) => starts[index as usize],
         }
+    }
+
+    /// The `index`-th of `shards` consecutive parts, and the index here of its first start.
+    pub fn shard(&self, index: u64, shards: u64) -> Result<(Self, u64)> {
+        self.check_for_listing()?;
+        ensure!(index < shards && shards <= self.count(), "there is no shard {index} of {shards} in {} deals", self.count());
+        let [from, to] = [index, index + 1].map(|boundary| self.count() * boundary / shards);
+        let part = match self {
+            Self::Numbered { rules, first, .. } => Self::Numbered { rules: *rules, first: first + from, count: to - from },
+            Self::Listed(starts) => Self::Listed(starts[from as usize..to as usize].to_vec()),
+        };
+        Ok((part, from))
     }
 
     fn check_range(&self) -> Result<()> {

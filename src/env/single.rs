@@ -4,7 +4,6 @@ use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
 use super::{Deals, EnvConfig, Episode, Start, Step};
-use crate::error::ensure;
 use crate::files::FormatVersion;
 use crate::{Action, ActionSet, ObservationSpec, Random, Result, Solitaire};
 
@@ -62,19 +61,17 @@ impl<G: Solitaire> Env<G> {
 
     /// Starts a numbered deal; it is an error if that game is over before its first action.
     pub fn reset_to_deal(&mut self, number: u64) -> Result<()> {
-        let start = Start::deal(self.game().rules(), number);
-        self.begin(start).map_err(|error| error.at(format_args!("deal {number}")))
+        self.reset_to(Start::deal(self.game().rules(), number))
     }
 
     /// Starts from a position; it is an error if that game is over before its first action.
     pub fn reset_to_position(&mut self, game: G) -> Result<()> {
-        self.begin(Start::position(game))
+        self.reset_to(Start::position(game))
     }
 
-    fn begin(&mut self, start: Start<G>) -> Result<()> {
-        let episode = Episode::new(start.game, *self.episode.config());
-        ensure!(!episode.is_over(), "the game is {} before its first action", episode.outcome());
-        (self.start, self.episode) = (start, episode);
+    /// [`Env::reset_to_deal`] or [`Env::reset_to_position`].
+    pub fn reset_to(&mut self, start: Start<G>) -> Result<()> {
+        (self.episode, self.start) = (start.episode(*self.episode.config())?, start);
         Ok(())
     }
 

@@ -74,8 +74,7 @@ pub fn evaluate_watching<G: Solitaire, Digest: Send>(
     deals.check_for_listing()?;
     ensure!(agent.batch_size() > 0, "an agent's batch size must be at least 1");
     let (began, mut tally) = (Instant::now(), Tally::default());
-    let job_size = (agent.batch_size() as u64).saturating_mul(BATCHES_PER_JOB).min(deals.count());
-    let jobs = (0..deals.count()).step_by(job_size as usize).map(|first| first..deals.count().min(first + job_size));
+    let jobs = parallel::ranges(deals.count(), (agent.batch_size() as u64).saturating_mul(BATCHES_PER_JOB));
     let work = |indices| {
         let games = play(agent, deals, indices, config)?;
         Ok(games.into_iter().map(|game| (digest(&game), game)).collect::<Vec<_>>())

@@ -1,7 +1,7 @@
 //! Playing agents on fixed deals, and the statistics of the results.
 
 mod harness;
-mod stats;
+mod tally;
 
 pub use harness::{EvalConfig, PlayedGame, evaluate, evaluate_watching};
-pub use stats::{Difference, Summary, Tally, wilson_interval};
+pub use tally::{Difference, Summary, Tally};

@@ -1,5 +1,6 @@
 //! The games, and how one is chosen at run time.
 
+mod lanes;
 mod spec;
 pub mod ten_across;
 mod text;

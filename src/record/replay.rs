@@ -1,7 +1,7 @@
 //! Playing a record through the plain rules.
 
 use super::{Record, Verdict};
-use crate::{Action, Error, Outcome, Result, Solitaire};
+use crate::{Action, Error, Outcome, Result, Role, Solitaire};
 
 /// A record whose every move has been checked.
 #[derive(Clone, Debug)]
@@ -32,6 +32,30 @@ impl<G: Solitaire> Replay<G> {
             (outcome, _) => outcome,
         };
         Ok(Self { positions, moves, outcome })
+    }
+
+    /// What an agent in an environment would have chosen to play this game: each action, with the
+    /// position that it was chosen in.
+    pub fn decisions(&self, assist: bool) -> Result<Vec<(G, Action)>> {
+        let (mut decisions, mut faced) = (Vec::new(), None);
+        for (index, (position, &(played, action))) in self.positions.iter().zip(&self.moves).enumerate() {
+            if position.outcome() != Outcome::Playing {
+                break;
+            }
+            // The moves that prepare a choice come after the position in which it is made.
+            if !assist || position.automatic_action().is_none() {
+                faced.get_or_insert(*position);
+            }
+            match if assist { position.role(action) } else { Role::Choice(action) } {
+                Role::Choice(choice) => decisions.push((faced.take().unwrap_or(*position), choice)),
+                Role::Assisted => {}
+                Role::Unavailable => {
+                    let cause = Error::invalid("assisted play would not make this move; turn assist off");
+                    return Err(cause.at(format_args!("move {} `{played}`", index + 1)));
+                }
+            }
+        }
+        Ok(decisions)
     }
 
     /// The last position.

@@ -4,7 +4,7 @@
 //! built, that one is already on the foundation.
 
 use super::TenAcross;
-use crate::{Action, ActionSet, Assist};
+use crate::{Action, ActionSet, Assist, Role};
 
 impl Assist for TenAcross {
     // A card can go to a cell and come back.
@@ -18,5 +18,13 @@ impl Assist for TenAcross {
     #[inline]
     fn automatic_action(&self) -> Option<Action> {
         self.build_actions().iter().next()
+    }
+
+    fn role(&self, action: Action) -> Role {
+        match self.build_actions() {
+            builds if builds.contains(action) => Role::Assisted,
+            ActionSet::EMPTY if self.tableau_actions().contains(action) => Role::Choice(action),
+            _ => Role::Unavailable,
+        }
     }
 }

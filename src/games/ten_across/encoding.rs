@@ -2,32 +2,15 @@
 
 use super::rules::{DEALT_FACE_DOWN, FACE_DOWN, MOST_FACE_DOWN, PILES};
 use super::{TenAcross, features};
-use crate::card::{ACE, Card};
 use crate::encoding::{Field, ObservationSpec};
+use crate::games::lanes::HIGHER;
 use crate::{ActionSet, Encode, Game};
 
 impl TenAcross {
-    /// The number of face-down cards.
-    #[inline]
-    pub(super) fn unseen_cards(&self) -> u8 {
-        self.face_down.iter().sum()
-    }
-
     /// The number of cards that lie on the next higher card of their suit.
     #[inline]
     pub(super) fn links(&self) -> u8 {
-        // Comparing with a table of higher cards vectorises; a king's entry matches nothing.
-        const HIGHER: [Card; 64] = {
-            let mut table = [Card::UNSEEN; 64];
-            let mut index = 0;
-            while index < 48 {
-                let card = Card::new(index / 12, ACE + (index % 12) as u8);
-                table[card.index()] = card.higher();
-                index += 1;
-            }
-            table
-        };
-        self.under.iter().zip(&HIGHER).map(|(under, higher)| u8::from(under == higher)).sum()
+        self.under.iter().zip(&HIGHER).map(|(under, &higher)| u8::from((under.code() == higher) & (higher != 0))).sum()
     }
 }
 
@@ -72,7 +55,7 @@ impl Encode for TenAcross {
         }
         if self.rules.face_down {
             let dealt: u8 = DEALT_FACE_DOWN.iter().sum();
-            points += u32::from(dealt.saturating_sub(self.unseen_cards()));
+            points += u32::from(dealt).saturating_sub(self.unseen_cards());
             total += u32::from(dealt);
         }
         points as f32 / total as f32

@@ -1,12 +1,16 @@
 //! The `features` encoding of Ten Across: what each move uncovers, buries and enables.
+//!
+//! `docs/encodings.md` gives the meaning of each field's values.
 
-use std::array::from_fn;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 
 use super::TenAcross;
 use super::rules::{CELLS, FACE_DOWN, ON_FOUNDATION, PILES};
-use crate::card::{Card, CardSet, KING};
+use crate::card::{CardSet, KING};
 use crate::encoding::{Field, FieldWriter, total_len};
-use crate::{Action, ActionSet, Game};
+use crate::games::lanes::{HIGHER, LOWER, Lanes, LanesExt, Mask, MoveWriter, RANK, SUIT, load, load_cards};
+use crate::{ActionSet, Game};
 
 pub const POSITION: &[Field] = &[
     Field::one("open_cells", CELLS as u8),
@@ -16,230 +20,226 @@ pub const POSITION: &[Field] = &[
     Field::one("links", 24),
     Field::one("unseen_cards", 20),
     Field::one("legal_actions", 15),
-    Field::one("trapped_cards", 11),
-    Field::bag("cell_way_out", CELLS, WAY_OUT_MAX),
-    Field::bag("next_to_build_cover", 4, 12),
+    Field::bag("cell_way_out", CELLS, 10),
+    Field::bag("due_cover", 4, 12),
 ];
 
 pub const PER_MOVE: &[Field] = &[
     Field::one("kind", 8),
     Field::one("group_size", 10),
-    Field::one("group_links", 6),
     Field::one("rank", KING),
     Field::one("wait", KING),
-    Field::one("way_out", WAY_OUT_MAX),
+    Field::one("way_out", 10),
     Field::list("uncovered_wait", 3, 15),
-    Field::list("uncovered_way_out", 3, WAY_OUT_MAX),
-    Field::list("uncovered_taker", 2, TAKER_MAX),
-    Field::one("top_taker", TAKER_MAX),
+    Field::list("uncovered_way_out", 3, 10),
+    Field::list("taker", 3, 8),
     Field::one("chain", 19),
-    Field::list("source_urgency", 2, 8),
-    Field::list("destination_urgency", 2, 4),
-    Field::one("group_urgency", 2),
-    Field::list("source_rest", 2, 9),
-    Field::one("destination_face_down", 4),
+    Field::list("source_due_depth", 2, 8),
+    Field::list("destination_due", 2, 4),
+    Field::one("source_face_up", 9),
+    Field::list("face_down", 2, 4),
+    Field::one("group_links", 6),
     Field::list("cards_freed", 2, 3),
     Field::list("cards_trapped", 2, 3),
     Field::one("kings", 8),
 ];
 
-const WAY_OUT_MAX: u8 = 10;
-const TAKER_MAX: u8 = 8;
+/// The fields from `group_links` on count the members of card sets, one move at a time.
+const COUNTED_FIELDS: usize = 6;
+const FIRST_CELL: u8 = PILES as u8;
 
 pub fn write(game: &TenAcross, actions: ActionSet, out: &mut [u8]) {
-    let survey = Survey::new(game);
-    let (position, rows) = out.split_at_mut(const { total_len(POSITION) });
-    survey.describe_position(actions, position);
-    rows.fill(0);
-    let (rows, _) = rows.as_chunks_mut::<{ total_len(PER_MOVE) }>();
-    for action in actions.iter() {
-        survey.describe_move(action, &mut rows[action]);
-    }
+    let out = &mut out[..const { total_len(POSITION) + TenAcross::ACTIONS * total_len(PER_MOVE) }];
+    let (position, per_move) = out.split_at_mut(const { total_len(POSITION) });
+    dispatch!(Level::new(), simd => {
+        let cards = Cards::new(simd, game);
+        cards.describe_position(game, actions, position);
+        cards.describe_moves(game, actions, per_move);
+    });
 }
 
-/// Card sets that all the moves' descriptions share.
-struct Survey<'a> {
-    game: &'a TenAcross,
-    /// By card: itself and all that lie on it.
-    group: [CardSet; 64],
-    /// By location: its face-up cards.
-    members: [CardSet; 16],
+/// Tables by card.
+struct Cards<S: Simd> {
+    simd: S,
+    location: Lanes<S>,
+    level: Lanes<S>,
+    under: Lanes<S>,
+    /// The number of cards on it.
+    cover: Lanes<S>,
+    /// 1 if its foundation takes it next, 2 if it follows that one, and so on; 0 if built.
+    wait: Lanes<S>,
+    /// How it could move on.
+    way_out: Lanes<S>,
+    /// What it lies on: 1 a card that is due, 2 a face-down card, 3 nothing, 0 anything else.
+    footing: Lanes<S>,
     linked: CardSet,
-    /// The cards that the foundations take next, and the ones after those.
-    due: [CardSet; 2],
-    /// Cards in the same pile as their higher card, but not on it.
-    trapped: CardSet,
 }
 
-/// The two parts of the source pile and the destination pile, before a move.
-struct Split {
-    moved: CardSet,
-    rest: CardSet,
-    destination: CardSet,
+/// By action: where its group of cards is cut from, and where it goes.
+struct Cut<S: Simd> {
+    from: Lanes<S>,
+    level: Lanes<S>,
+    to: Lanes<S>,
 }
 
-impl<'a> Survey<'a> {
-    fn new(game: &'a TenAcross) -> Self {
-        let (mut group, mut members) = ([CardSet::default(); 64], [CardSet::default(); 16]);
-        let (mut linked, mut trapped) = (CardSet::default(), CardSet::default());
-        for (slot, above) in members.iter_mut().enumerate().take(PILES + CELLS) {
-            for card in game.face_up_cards(slot) {
-                *above = *above | CardSet::of(card);
-                group[card.index()] = *above;
-                linked.0 |= u64::from(game.is_linked(card)) << card.index();
+impl<S: Simd> Cards<S> {
+    #[inline(always)]
+    fn new(simd: S, game: &TenAcross) -> Self {
+        let (location, level, under) = (load(simd, &game.location), load(simd, &game.level), load_cards(simd, &game.under));
+        let (rank, higher, zero) = (load(simd, &RANK), load(simd, &HIGHER), Lanes::splat(simd, 0));
+        let cover = load(simd, &game.height).at(location).saturating_sub(level + 1);
+        let wait = rank.saturating_sub(load(simd, &game.built).at(SUIT));
+        let linked = under.simd_eq(higher) & higher.simd_ne(0);
+        let higher_location = location.at(higher);
+        let way_out = (cover.at(higher).min(4) + 6)
+            .set(higher_location.simd_eq(location), 5)
+            .set(higher_location.simd_ge(FIRST_CELL), 4)
+            .set(higher_location.simd_eq(FACE_DOWN), 3)
+            .set(linked, 2)
+            .set(rank.simd_eq(KING), 1)
+            .only(rank.simd_ne(0));
+        let footing = zero.set(wait.at(under).simd_eq(1), 1).set(under.simd_eq(0), 2).set(level.simd_eq(0), 3);
+        Self { simd, location, level, under, cover, wait, way_out, footing, linked: CardSet(linked.to_bitmask()) }
+    }
+
+    #[inline(always)]
+    fn describe_position(&self, game: &TenAcross, actions: ActionSet, out: &mut [u8]) {
+        let empty = load(self.simd, &game.height).simd_eq(0).to_bitmask();
+        let heads_a_pile = self.location.simd_lt(FIRST_CELL) & self.level.simd_eq(0);
+        let placed = CardSet((heads_a_pile | self.location.simd_eq(ON_FOUNDATION)).to_bitmask());
+        let due_cover = (self.cover.min(10) + 2).set(self.location.simd_eq(FACE_DOWN), 1).only(self.wait.simd_eq(1));
+        let (due_cover, way_out) = (due_cover.to_array(), self.way_out.to_array());
+        let mut out = FieldWriter(out);
+        out.put(&[
+            (empty >> PILES & 0b11).count_ones() as u8 * u8::from(game.rules.refill_cells),
+            (empty % (1 << PILES)).count_ones().min(3) as u8,
+            (CardSet::rank(KING) & !placed).len(),
+            game.cards_built() as u8 / 4,
+            self.linked.len() / 2,
+            game.unseen_cards().min(20) as u8,
+            actions.len().min(15) as u8,
+        ]);
+        for cell in 0..CELLS {
+            out.put(&[way_out[game.top[PILES + cell].index()]]);
+        }
+        for suit in 0..4 {
+            out.put(&[due_cover[game.next_to_build(suit).index()]]);
+        }
+    }
+
+    #[inline(always)]
+    fn describe_moves(&self, game: &TenAcross, actions: ActionSet, out: &mut [u8]) {
+        let simd = self.simd;
+        let (out, counts) = out.split_at_mut(out.len() - COUNTED_FIELDS * TenAcross::ACTIONS);
+        counts.fill(0);
+        let (mut card, mut to) = ([0; 64], [0; 64]);
+        for action in actions.iter() {
+            let (moved, destination) = game.resolve(action);
+            (card[action], to[action]) = (moved.code(), destination as u8);
+            let found = self.count_sets(game.location[moved.index()], game.level[moved.index()], destination as u8);
+            for (field, count) in found.into_iter().enumerate() {
+                counts[field * TenAcross::ACTIONS + action] = count;
             }
-            trapped = trapped | (*above & above.lower());
         }
-        let next: CardSet = (0..4).map(|suit| game.next_to_build(suit)).collect();
-        Self { game, group, members, linked, due: [next, next.higher()], trapped: trapped & !linked }
+        let card = load(simd, &card);
+        let cut = Cut { from: self.location.at(card), level: self.level.at(card), to: load(simd, &to) };
+        let first = self.under.at(card);
+        let uncovered = [first, self.under.at(first), self.under.at(self.under.at(first))];
+        let (rank, face_down) = (load(simd, &RANK).at(card), load(simd, &game.face_down));
+        let face_up_rest = cut.level - face_down.at(cut.from);
+
+        let mut out = MoveWriter::<S, { TenAcross::ACTIONS }>::new(simd, actions, out);
+        out.put(self.kind(&cut, rank.simd_eq(KING)));
+        out.put((self.cover.at(card) + 1).min(10)).put(rank).put(self.wait.at(card)).put(self.way_out.at(card));
+        let beneath_face_up = Lanes::splat(simd, 14).count(face_up_rest.simd_eq(cut.level));
+        for (depth, card) in uncovered.into_iter().enumerate() {
+            out.put(self.wait.at(card).set(face_up_rest.simd_eq(depth as u8), beneath_face_up));
+        }
+        for card in uncovered {
+            out.put(self.way_out.at(card));
+        }
+        for card in [uncovered[0], uncovered[1], load_cards(simd, &game.top).at(cut.from)] {
+            out.put(self.taker(card, &cut));
+        }
+        out.put(self.chain(card));
+        let due = [self.due_cards(game, &cut, 0), self.due_cards(game, &cut, 1)];
+        out.put(due[0].0).put(due[1].0).put(due[0].1).put(due[1].1);
+        out.put(face_up_rest.min(9)).put(face_down.at(cut.from)).put(face_down.at(cut.to));
     }
 
-    /// The number of cards on a face-up card.
-    fn cover(&self, card: Card) -> u8 {
-        self.game.group_size(card) - 1
+    #[inline(always)]
+    fn kind(&self, cut: &Cut<S>, is_king: Mask<S>) -> Lanes<S> {
+        let from_cell = cut.from.simd_ge(FIRST_CELL);
+        Lanes::splat(self.simd, 1)
+            .set(from_cell, 4)
+            .count(is_king)
+            .set(cut.to.simd_ge(FIRST_CELL), 3)
+            .set(cut.to.simd_eq(ON_FOUNDATION), Lanes::splat(self.simd, 6).count(from_cell))
+            .set(cut.from.simd_eq(ON_FOUNDATION), 8)
     }
 
-    /// 1 if the foundation takes the card next, 2 if it follows that one, and so on; 0 if built.
-    fn wait(&self, card: Card) -> u8 {
-        card.rank().saturating_sub(self.game.built[card.suit()])
+    /// By action: where the card is that could go on `card`.
+    #[inline(always)]
+    fn taker(&self, card: Lanes<S>, cut: &Cut<S>) -> Lanes<S> {
+        let lower = load(self.simd, &LOWER).at(card);
+        let location = self.location.at(lower);
+        let in_source = location.simd_eq(cut.from);
+        Lanes::splat(self.simd, 7)
+            .count((self.footing.at(lower) - 1).simd_lt(2))
+            .set(location.simd_eq(cut.to), 6)
+            .set(in_source, 5)
+            .set(location.simd_ge(FIRST_CELL), 3)
+            .set(in_source & self.level.at(lower).simd_ge(cut.level), 4)
+            .set(location.simd_eq(FACE_DOWN), 2)
+            .set(lower.simd_eq(0) | location.simd_eq(ON_FOUNDATION), 1)
+            .only(card.simd_ne(0))
     }
 
-    /// How a card could move on: 1 king, 2 linked already, 3 its higher card is face down,
-    /// 4 that card is in a cell, 5 in the same pile, and 6 to 10 elsewhere under 0 to 4 cards.
-    fn way_out(&self, card: Card) -> u8 {
-        let higher = card.higher();
-        let location = self.game.location[higher.index()];
-        let mut code = 6 + self.cover(higher).min(4);
-        code = if location == self.game.location[card.index()] { 5 } else { code };
-        code = if usize::from(location) >= PILES { 4 } else { code };
-        code = if location == FACE_DOWN { 3 } else { code };
-        code = if self.linked.contains(card) { 2 } else { code };
-        code = if card.rank() == KING { 1 } else { code };
-        code * u8::from(card.is_some())
-    }
-
-    /// Where the card is that `card` would accept: 1 there is none, 2 face down, 3 in a cell, 4 in
-    /// the moved group, 5 in the rest of the source, 6 in the destination, 7 in another pile, and
-    /// 8 in another pile, on a card that is face down or due.
-    fn taker(&self, card: Card, split: &Split) -> u8 {
-        let lower = card.lower();
-        let location = self.game.location[lower.index()];
-        let mut code = 7 + u8::from(matches!(self.uncovers(lower), 1 | 2));
-        code = if split.destination.contains(lower) { 6 } else { code };
-        code = if split.rest.contains(lower) { 5 } else { code };
-        code = if usize::from(location) >= PILES { 3 } else { code };
-        code = if split.moved.contains(lower) { 4 } else { code };
-        code = if location == FACE_DOWN { 2 } else { code };
-        code = if !lower.is_some() | (location == ON_FOUNDATION) { 1 } else { code };
-        code * u8::from(card.is_some())
-    }
-
-    /// What a card lies on: 1 a due card, 2 a face-down card, 3 nothing, 0 anything else.
-    fn uncovers(&self, card: Card) -> u8 {
-        let under = self.game.under[card.index()];
-        let bare = 2 + u8::from(self.game.level[card.index()] == 0);
-        if under.is_some() { u8::from(self.due[0].contains(under)) } else { bare }
-    }
-
-    /// Moving a card uncovers one that can accept another, and so on: four times the length of
-    /// that chain, plus what its last card [uncovers](Self::uncovers).
-    fn chain(&self, mut card: Card) -> u8 {
-        let mut length = 0;
+    /// Moving a card uncovers one that takes another, and so on. By action: four times the length
+    /// of that chain, plus the footing of its last card.
+    #[inline(always)]
+    fn chain(&self, mut card: Lanes<S>) -> Lanes<S> {
+        let next = load(self.simd, &LOWER).at(self.under);
+        let next_location = self.location.at(next);
+        let next = next.only(next_location.simd_lt(ON_FOUNDATION) & next_location.simd_ne(self.location));
+        let mut length = Lanes::splat(self.simd, 0);
         for _ in 0..4 {
-            let next = self.game.under[card.index()].lower();
-            let goes_on = (self.game.location[next.index()] < ON_FOUNDATION)
-                & (self.game.slot(next) != self.game.slot(card));
-            card = if goes_on { next } else { card };
-            length += u8::from(goes_on);
+            let goes_on = next.at(card).simd_ne(0);
+            (card, length) = (card.set(goes_on, next.at(card)), length.count(goes_on));
         }
-        4 * length + self.uncovers(card)
+        (length << 2) + self.footing.at(card)
     }
 
-    fn describe_position(&self, actions: ActionSet, out: &mut [u8]) {
-        let game = self.game;
-        let empty = |slots: &[u8]| slots.iter().map(|&height| u8::from(height == 0)).sum::<u8>();
-        let unplaced_king = |suit| {
-            let king = Card::new(suit, KING).index();
-            u8::from(game.location[king] != ON_FOUNDATION && (game.level[king] > 0 || game.location[king] >= PILES as u8))
-        };
-        FieldWriter(out)
-            .put([
-                empty(&game.height[PILES..PILES + CELLS]) * u8::from(game.rules.refill_cells),
-                empty(&game.height[..PILES]).min(3),
-                (0..4).map(unplaced_king).sum(),
-                game.cards_built() as u8 / 4,
-                game.links() / 2,
-                game.unseen_cards().min(20),
-                actions.len().min(15) as u8,
-                self.trapped.len().min(11),
-            ])
-            .put::<CELLS>(from_fn(|cell| self.way_out(game.top[PILES + cell])))
-            .put::<4>(from_fn(|suit| match game.next_to_build(suit) {
-                Card::NONE => 0,
-                card if game.location[card.index()] == FACE_DOWN => 1,
-                card => 2 + self.cover(card).min(10),
-            }));
+    /// Of the cards that the foundations take after `later` others, by action: how deep the
+    /// shallowest will lie in the source pile, and how many are in the destination.
+    #[inline(always)]
+    fn due_cards(&self, game: &TenAcross, cut: &Cut<S>, later: usize) -> (Lanes<S>, Lanes<S>) {
+        let (mut depth, mut buried) = (Lanes::splat(self.simd, u8::MAX), Lanes::splat(self.simd, 0));
+        for suit in 0..4 {
+            let due = if later == 0 { game.next_to_build(suit) } else { game.next_to_build(suit).higher() };
+            let (location, level) = (game.location[due.index()], game.level[due.index()]);
+            depth = depth.set(cut.from.simd_eq(location) & cut.level.simd_gt(level), depth.min(cut.level - level));
+            buried = buried.count(cut.to.simd_eq(location));
+        }
+        (depth.min(8).only(depth.simd_ne(u8::MAX)), buried)
     }
 
-    fn describe_move(&self, action: Action, out: &mut [u8]) {
-        let game = self.game;
-        let (card, to) = game.resolve(action);
-        let from = game.slot(card);
-        let moved = self.group[card.index()];
-        let split = Split { moved, rest: self.members[from] & !moved, destination: self.members[to] };
-        let Split { rest, destination, .. } = split;
-
-        let first = game.under[card.index()];
-        let second = game.under[first.index()];
-        let uncovered = [first, second, game.under[second.index()]];
-        let face_up_rest = game.level[card.index()] - game.face_down[from];
-        let beyond_face_up = if game.face_down[from] > 0 { 14 } else { 15 };
-        let uncovered_wait = from_fn::<_, 3, _>(|depth| match face_up_rest.cmp(&(depth as u8)) {
-            std::cmp::Ordering::Greater => self.wait(uncovered[depth]),
-            std::cmp::Ordering::Equal => beyond_face_up,
-            std::cmp::Ordering::Less => 0,
-        });
-        // How deep the shallowest due card will lie in the source pile, from 1; 0 if it has none.
-        let source_urgency = self.due.map(|due| {
-            let levels = (0..4).map(|suit| {
-                let member = (due & rest & CardSet::suit(suit)).0.trailing_zeros() as usize;
-                game.level.get(member).map_or(u8::MAX, |level| game.level[card.index()] - level)
-            });
-            levels.min().filter(|&depth| depth != u8::MAX).map_or(0, |depth| depth.min(8))
-        });
-        let kings_in = |cards: CardSet| (cards & CardSet::rank(KING)).len().min(2);
-
-        FieldWriter(out)
-            .put([
-                kind(from, to, card),
-                game.group_size(card).min(10),
-                (moved & self.linked).len().min(6),
-                card.rank(),
-                self.wait(card),
-                self.way_out(card),
-            ])
-            .put(uncovered_wait)
-            .put(uncovered.map(|card| self.way_out(card)))
-            .put([first, second].map(|card| self.taker(card, &split)))
-            .put([self.taker(game.top[from], &split), self.chain(card)])
-            .put(source_urgency)
-            .put(self.due.map(|due| (due & destination).len()))
-            .put([(self.due[0] & moved).len().min(2)])
-            .put([face_up_rest.min(9), game.face_down[from], game.face_down[to]])
-            .put([moved & rest.lower(), rest & moved.lower()].map(|cards| cards.len().min(3)))
-            .put([moved & destination.lower() & !CardSet::of(card), destination & moved.lower()].map(|cards| cards.len().min(3)))
-            .put([3 * kings_in(moved) + kings_in(rest)]);
-    }
-}
-
-/// 1 to 3 from a pile (to a pile, an empty pile, a cell), 4 and 5 from a cell (to a pile, an empty
-/// pile), 6 and 7 to a foundation (from a pile, a cell), 8 from a foundation.
-fn kind(from: usize, to: usize, card: Card) -> u8 {
-    let (from_cell, king) = (u8::from(from >= PILES), u8::from(card.rank() == KING));
-    match (from as u8, to) {
-        (ON_FOUNDATION, _) => 8,
-        (_, 0..PILES) => 1 + king + 3 * from_cell,
-        _ if to < PILES + CELLS => 3,
-        _ => 6 + from_cell,
+    /// The counted fields of one move. A card is trapped while it shares a pile with its higher card
+    /// without lying on it.
+    #[inline(always)]
+    fn count_sets(&self, from: u8, level: u8, to: u8) -> [u8; COUNTED_FIELDS] {
+        let in_play = CardSet(self.location.simd_lt(ON_FOUNDATION).to_bitmask());
+        let source = CardSet(self.location.simd_eq(from).to_bitmask()) & in_play;
+        let destination = CardSet(self.location.simd_eq(to).to_bitmask()) & in_play;
+        let moved = source & CardSet(self.level.simd_ge(level).to_bitmask());
+        let (rest, kings) = (source & !moved, CardSet::rank(KING));
+        [
+            (moved & self.linked).len().min(6),
+            (moved & rest.lower()).len().min(3),
+            (rest & moved.lower()).len().min(3),
+            (moved & destination.lower()).len().saturating_sub(1).min(3),
+            (destination & moved.lower()).len().min(3),
+            3 * (moved & kings).len().min(2) + (rest & kings).len().min(2),
+        ]
     }
 }

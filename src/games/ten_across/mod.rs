@@ -1,9 +1,11 @@
 //! Ten Across: one pack in ten piles and two cells, built down in suit.
 
 mod assist;
+mod deadlock;
 mod encoding;
 mod features;
 mod heuristic;
+mod hints;
 mod notation;
 mod rules;
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::card::{ACE, Card, KING};
 use crate::deal::{Random, packs};
+use crate::game::hash_bytes;
 use crate::{Action, ActionSet, Game};
 
 pub(super) const PILES: usize = 10;
@@ -360,6 +361,16 @@ impl Game for TenAcross {
     #[inline]
     fn cards_built(&self) -> u32 {
         self.built.into_iter().map(u32::from).sum()
+    }
+
+    #[inline]
+    fn fingerprint(&self) -> u64 {
+        hash_bytes([&self.location, &self.level])
+    }
+
+    #[inline]
+    fn unseen_cards(&self) -> u32 {
+        self.face_down.iter().sum::<u8>().into()
     }
 
     fn resample_unseen(&mut self, random: &mut Random) {

@@ -5,8 +5,8 @@
 //! `14 - r` on the king's, whichever takes it. One card earlier, either foundation leads to a meeting.
 
 use super::Tournament;
-use super::rules::{SOURCES, TRANSFER_TO_ACE, TRANSFER_TO_KING};
-use crate::{Action, ActionSet, Assist};
+use super::rules::{BUILD_ON_KING, SOURCES, TRANSFER_TO_ACE, TRANSFER_TO_KING};
+use crate::{Action, ActionSet, Assist, Role};
 
 impl Assist for Tournament {
     const CAN_REPEAT: bool = false;
@@ -25,5 +25,13 @@ impl Assist for Tournament {
         }
         let suit = card.suit();
         Some(if card.rank() < self.up[suit] { TRANSFER_TO_KING + suit } else { TRANSFER_TO_ACE + suit })
+    }
+
+    fn role(&self, action: Action) -> Role {
+        match action {
+            TRANSFER_TO_KING.. => Role::Assisted,
+            BUILD_ON_KING.. => Role::Choice(action - BUILD_ON_KING),
+            _ => Role::Choice(action),
+        }
     }
 }

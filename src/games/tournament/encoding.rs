@@ -46,12 +46,12 @@ impl Encode for Tournament {
     #[inline]
     fn write_board(&self, out: &mut [u8]) {
         FieldWriter(out)
-            .put_cards(self.piles.as_flattened())
-            .put_cards(&self.seen_stock())
-            .put_cards(self.reserves())
-            .put(self.up)
-            .put(self.down)
-            .put([self.redeals_left]);
+            .put(self.piles.as_flattened())
+            .put(&self.seen_stock())
+            .put(self.reserves())
+            .put(&self.up)
+            .put(&self.down)
+            .put(&[self.redeals_left]);
     }
 
     fn write_features(&self, actions: ActionSet, out: &mut [u8]) {

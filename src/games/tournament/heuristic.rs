@@ -10,7 +10,8 @@ const DIG_BUDGET: i32 = 8;
 
 impl Tournament {
     /// Roughly how many cards must be built before this one would leave a reserve.
-    fn stay_in_reserve(&self, card: Card) -> i32 {
+    #[inline]
+    pub(super) fn stay_in_reserve(&self, card: Card) -> i32 {
         let suit = card.suit();
         let rank = i32::from(card.rank());
         let rise = rank - i32::from(self.up[suit]) - 1;
@@ -30,14 +31,19 @@ impl Tournament {
         2000 + 10 * i32::from(source >= PILES) + 6 * followers.count() as i32
     }
 
+    /// How many cards lie on the first one in a pile that can be built, if the reserves have room for them.
+    #[inline]
+    pub(super) fn digging_depth(&self, pile: usize) -> Option<usize> {
+        let within_reach = usize::from(self.free_reserves()) + 1;
+        self.pile(pile).iter().rev().take(within_reach).position(|&card| self.playable.contains(card))
+    }
+
     /// Rates setting a pile's cards aside until one that can be built is on top.
     fn rate_dig(&self, pile: usize) -> i32 {
-        let free = self.reserves().iter().filter(|card| !card.is_some()).count();
-        let cards = || self.pile(pile).iter().rev();
-        let cost = |depth| cards().take(depth).map(|&card| 1 + self.stay_in_reserve(card)).sum::<i32>();
-        match cards().position(|&card| self.playable.contains(card)) {
-            Some(depth) if depth <= free => DIG_BUDGET + free as i32 - cost(depth),
-            _ => -500 - cost(1),
+        let cost = |depth| self.pile(pile).iter().rev().take(depth).map(|&card| 1 + self.stay_in_reserve(card)).sum::<i32>();
+        match self.digging_depth(pile) {
+            Some(depth) => crate::agents::WEIGHTS[8] + DIG_BUDGET + i32::from(self.free_reserves()) - cost(depth),
+            None => -500 - cost(1),
         }
     }
 }

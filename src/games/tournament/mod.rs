@@ -4,8 +4,11 @@ mod assist;
 mod encoding;
 mod features;
 mod heuristic;
+mod hints;
 mod notation;
 mod rules;
+mod schedule;
+mod sequel;
 
 pub use notation::Position;
 pub use rules::{Move, Place, Rules, Tournament};

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::card::{ACE, Card, CardSet, KING};
 use crate::deal::{Random, packs};
+use crate::game::hash_bytes;
 use crate::{Action, ActionSet, Game};
 
 pub(super) const PILES: usize = 6;
@@ -171,6 +172,11 @@ impl Tournament {
     #[inline]
     fn empty_reserve(&self) -> Option<usize> {
         ActionSet::select(0, RESERVES, |reserve| !self.reserves()[reserve].is_some()).iter().next()
+    }
+
+    #[inline]
+    pub(super) fn free_reserves(&self) -> u8 {
+        self.reserves().iter().map(|card| u8::from(!card.is_some())).sum()
     }
 
     /// The sources whose card can reach a foundation, directly or after transfers.
@@ -380,6 +386,17 @@ impl Game for Tournament {
     #[inline]
     fn cards_built(&self) -> u32 {
         (0..4).map(|suit| u32::from(self.suit_built(suit))).sum()
+    }
+
+    #[inline]
+    fn fingerprint(&self) -> u64 {
+        let [piles, reserves] = [self.piles.as_flattened(), self.reserves()].map(bytemuck::cast_slice);
+        hash_bytes([piles, reserves, &self.up, &self.down, &[self.stock_size, self.redeals_left]])
+    }
+
+    #[inline]
+    fn unseen_cards(&self) -> u32 {
+        if self.stock_is_known() { 0 } else { self.stock_size.into() }
     }
 
     fn resample_unseen(&mut self, random: &mut Random) {

@@ -1,4 +1,4 @@
-//! Observations as a network gets them: only the legal moves' rows are kept.
+//! Observations as a network gets them: only the legal moves' bytes are kept.
 
 use std::ops::Range;
 
@@ -46,10 +46,10 @@ impl Batch {
 
     /// Adds a position.
     pub fn push(&mut self, observation: &[u8], legal: ActionSet) {
-        let (position, rows) = observation.split_at(self.position_len);
+        let (position, per_move) = observation.split_at(self.position_len);
         self.position_bytes.extend_from_slice(position);
         for action in legal.iter() {
-            self.move_bytes.extend_from_slice(&rows[action * self.move_len..][..self.move_len]);
+            self.move_bytes.extend(per_move.chunks_exact(self.spec.actions).map(|row| row[action]));
             self.actions.push(action as u8);
         }
         self.close_position();
@@ -118,8 +118,9 @@ impl Batch {
             let (front, rows) = observation.split_at_mut(self.position_len);
             front.copy_from_slice(&self.position_bytes[position * self.position_len..][..self.position_len]);
             for index in self.moves_of(position) {
-                rows[usize::from(self.actions[index]) * self.move_len..][..self.move_len]
-                    .copy_from_slice(&self.move_bytes[index * self.move_len..][..self.move_len]);
+                for (row, &byte) in rows.chunks_exact_mut(self.spec.actions).zip(&self.move_bytes[index * self.move_len..]) {
+                    row[usize::from(self.actions[index])] = byte;
+                }
             }
         }
         let scaled = bytes.iter().zip(highs.iter().cycle()).map(|(&byte, &high)| f32::from(byte) / f32::from(high));

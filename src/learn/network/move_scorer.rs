@@ -85,7 +85,7 @@ impl MoveScorer {
                 value: layer(hidden, 1, 0.1).init(device),
                 layouts: Arc::new(layouts.clone()),
                 config,
-                pool: knob("POOL", 2.0) as usize,
+                pool: knob("POOL", 1.0) as usize,
             }
     }
 

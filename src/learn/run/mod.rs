@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use self::logs::Logs;
 use super::export::Container;
 use super::{ConfigBuilder, Metrics, MoveScorer, Network, TrainConfig, Trainer};
-use crate::agents::{GreedyAgent, RandomAgent};
+use crate::agents::BuiltIn;
 use crate::error::ensure;
 use crate::eval::{Tally, evaluate};
 use crate::files::{self, FormatVersion};
@@ -206,8 +206,8 @@ impl Run {
             version: FormatVersion,
             steps: trainer.steps(),
             seconds: trainer.seconds(),
-            random: evaluate(&RandomAgent, &deals, &config)?,
-            greedy: evaluate(&GreedyAgent, &deals, &config)?,
+            random: evaluate(&BuiltIn::Random, &deals, &config)?,
+            greedy: evaluate(&BuiltIn::Greedy, &deals, &config)?,
             network: evaluate(&trainer.agent(), &deals, &config)?,
         };
         files::write_atomically(&path, &serde_json::to_vec(&result).map_err(Error::invalid)?)?;

@@ -3,19 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
-
-/// The normal quantile of a two-sided 95% interval.
-const Z: f64 = 1.959_963_984_540_054;
-
-/// Wilson's 95% score interval for a proportion.
-pub fn wilson_interval(successes: u64, trials: u64) -> [f64; 2] {
-    let lower = |successes: u64| {
-        let (hits, all) = (successes as f64, trials as f64);
-        let spread = Z * (hits * (all - hits) / all + Z * Z / 4.0).sqrt();
-        if successes == 0 { 0.0 } else { (hits + Z * Z / 2.0 - spread) / (all + Z * Z) }
-    };
-    [lower(successes), 1.0 - lower(trials - successes)]
-}
+use crate::stats::{paired_interval, wilson_interval};
 
 /// The counts from one agent's games, in the order of the deals. It keeps one bit a game.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -118,15 +106,11 @@ impl Tally {
 
     /// This win rate less that of `baseline`, which played the same deals.
     pub fn difference_from(&self, baseline: &Self) -> Difference {
-        let only = |winner: &Self, loser: &Self| -> f64 {
-            winner.won.iter().zip(&loser.won).map(|(won, also)| f64::from((won & !also).count_ones())).sum()
+        let only = |winner: &Self, loser: &Self| -> u64 {
+            winner.won.iter().zip(&loser.won).map(|(won, also)| u64::from((won & !also).count_ones())).sum()
         };
-        let (gained, dropped, deals) = (only(self, baseline), only(baseline, self), self.deals as f64);
-        let (up, down) = ((gained + 1.0) / (deals + 2.0), (dropped + 1.0) / (deals + 2.0));
-        let margin = Z * ((up + down - (up - down).powi(2)) / (deals + 2.0)).sqrt();
-        Difference {
-            win_rate: (gained - dropped) / deals,
-            ci95: [(up - down - margin).max(-1.0), (up - down + margin).min(1.0)],
-        }
+        let (gained, dropped) = (only(self, baseline), only(baseline, self));
+        let win_rate = (gained as f64 - dropped as f64) / self.deals as f64;
+        Difference { win_rate, ci95: paired_interval(gained, dropped, self.deals) }
     }
 }

@@ -1,0 +1,121 @@
+"""The Gymnasium environment that plays one game at a time."""
+
+import copy
+import json
+import os
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from solitaire_gym import _native, settings
+from solitaire_gym.rendering import Frame, draw
+from solitaire_gym.settings import WORD, Encoding, Observations, ObservationSpec, OnIllegal, RenderMode, Reward
+
+
+class SolitaireEnv(gymnasium.Env[Observations, int]):
+    """One solitaire. `info` holds `action_mask`, `won` and `illegal_action`.
+
+    Args:
+        game: such as `"tournament"`; each registered id sets it.
+        observation: `"features"` describes each legal move; `"board"` is small and lossless.
+        reward: `"sparse"` is 1 for the win; `"progress"` adds the change in the share of the game done.
+        assist: whether the moves that need no decision are made for the agent.
+        rules: rule options to override, such as `{"deal_any_time": True}`.
+        max_steps: the step limit; 500 by default, or 2,000 without `assist`.
+        on_illegal: with `"warn"`, an illegal action spends a step; with `"raise"`, it is a `ValueError`.
+        render_mode: `"ansi"` returns text, `"human"` prints it, and `"rgb_array"` returns a picture.
+    """
+
+    metadata = settings.METADATA
+
+    def __init__(
+        self,
+        game: str = "tournament",
+        *,
+        observation: Encoding = "features",
+        reward: Reward = "progress",
+        assist: bool = True,
+        rules: Mapping[str, bool] | None = None,
+        max_steps: int | None = None,
+        on_illegal: OnIllegal = "warn",
+        render_mode: RenderMode | None = None,
+    ) -> None:
+        checked = settings.make_settings(game, rules, settings.env_json(observation, reward, assist, max_steps))
+        # Gymnasium's vector environments write their autoreset mode into this.
+        self.metadata = dict(self.metadata)
+        self.render_mode = settings.one_of("render_mode", render_mode, (None, *get_args(RenderMode)))
+        self.action_names = tuple(checked.action_names())
+        self.action_space = spaces.Discrete(len(self.action_names))  # type: ignore[assignment]
+        self.observation_space = settings.observation_space(checked)
+        self.observation_spec = ObservationSpec.of(checked)
+        self._game = _native.Single(checked, None)
+        self._pass_illegal = settings.one_of("on_illegal", on_illegal, get_args(OnIllegal)) == "warn"
+        self._has_warned = False
+        self._is_seeded = False
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observations, dict[str, Any]]:
+        """Starts a random deal, or the `deal` or `position` in `options`."""
+        super().reset(seed=seed)
+        if seed is None and not self._is_seeded:
+            seed = self._random_seed()
+        self._game.reset(None if seed is None else seed % WORD, *settings.chosen_start(options))
+        self._is_seeded = True
+        observation, mask = self._game.view()
+        if self.render_mode == "human":
+            self.render()
+        return observation, {"action_mask": mask, "won": False, "illegal_action": False}
+
+    def step(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
+        action = settings.whole_number("action", action, 0, len(self.action_names) - 1)
+        (observation, mask), reward, terminated, truncated, won, illegal = self._game.step(action, self._pass_illegal)
+        if illegal and not self._has_warned:
+            self._has_warned = True
+            settings.warn_of_illegal_action()
+        if self.render_mode == "human":
+            self.render()
+        return observation, reward, terminated, truncated, {"action_mask": mask, "won": won, "illegal_action": illegal}
+
+    def render(self) -> str | Frame | None:  # type: ignore[override]
+        if self.render_mode == "rgb_array":
+            return draw(json.loads(self._game.layout()))
+        if self.render_mode == "human":
+            print(self._game.text())
+        return self._game.text() if self.render_mode == "ansi" else None
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """True for each legal action, as sb3-contrib asks for it."""
+        return self._game.mask().view(np.bool_)
+
+    def agent_action(self, agent: str = "greedy", *, seed: int = 0) -> int:
+        """The action of a built-in agent, which sees only what a player sees."""
+        return self._game.advise(agent, settings.whole_number("seed", seed))
+
+    def resampled(self, seed: int | None = None) -> "SolitaireEnv":
+        """A copy to plan with: the cards that the player has not seen are drawn afresh."""
+        seed = self._random_seed() if seed is None else settings.whole_number("seed", seed)
+        twin = copy.copy(self)
+        twin._game, twin._np_random = copy.copy(self._game), copy.deepcopy(self._np_random)
+        twin._game.resample(seed)
+        return twin
+
+    def position(self) -> dict[str, Any]:
+        """The whole position as records write it, hidden cards included."""
+        return dict(json.loads(self._game.position()))
+
+    def record(self) -> dict[str, Any]:
+        """The game so far, as a record."""
+        return dict(json.loads(self._game.record()))
+
+    def save_record(self, path: str | os.PathLike[str]) -> None:
+        """Appends the game so far to a file of records."""
+        with open(path, "ab+") as file:
+            file.seek(max(file.tell() - 1, 0))
+            line_end = b"" if file.read(1) in (b"", b"\n") else b"\n"
+            file.write(line_end + self._game.record().encode())
+
+    def _random_seed(self) -> int:
+        return int(self.np_random.integers(WORD, dtype=np.uint64))

@@ -1,0 +1,141 @@
+"""Evaluating any policy with the harness of the `eval` command."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from solitaire_gym import _native, settings
+from solitaire_gym.onnx_policy import OnnxPolicy
+from solitaire_gym.settings import Encoding, Masks, Observations, whole_number
+
+Policy = Callable[[Observations, Masks], ArrayLike]
+"""From observations and masks to an action for each row, or to a score for each row and action."""
+
+FilePath = str | os.PathLike[str]
+
+
+class Difference(NamedTuple):
+    """One win rate less another on the same deals, with its paired 95% interval."""
+
+    win_rate: float
+    ci95: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The fields of `eval --json`. Two are equal if their games went the same way, whatever the time taken;
+    `a + b` joins the results of consecutive shards."""
+
+    deals: int
+    wins: int
+    lost: int
+    truncated: int
+    win_rate: float
+    ci95: tuple[float, float]
+    mean_moves: float
+    moves_per_win: float | None
+    mean_cards_built: float
+    seconds: float = field(compare=False)
+    _tally: str = field(repr=False, compare=False)
+
+    @classmethod
+    def _of(cls, tally: str) -> "Evaluation":
+        summary = json.loads(_native.summarise(tally))
+        return cls(**{**summary, "ci95": tuple(summary["ci95"])}, _tally=tally)
+
+    def __add__(self, later: "Evaluation") -> "Evaluation":
+        return self._of(_native.join_tallies(self._tally, later._tally))
+
+    def difference_from(self, baseline: "Evaluation") -> Difference:
+        """This win rate less that of `baseline`, which must have played the same deals."""
+        if self.deals != baseline.deals:
+            raise ValueError(f"cannot pair {self.deals} deals with {baseline.deals}")
+        win_rate, (low, high) = _native.tally_difference(self._tally, baseline._tally)
+        return Difference(win_rate, (low, high))
+
+
+def evaluate(
+    policy: Policy | FilePath,
+    game: str,
+    deals: int = 10_000,
+    *,
+    first_deal: int = 0,
+    positions: FilePath | None = None,
+    seed: int = 0,
+    observation: Encoding | None = None,
+    assist: bool = True,
+    rules: Mapping[str, bool] | None = None,
+    max_steps: int | None = None,
+    sample: bool = False,
+    allow_repeats: bool = False,
+    batch_size: int = 256,
+    threads: int | None = None,
+    shard: tuple[int, int] = (0, 1),
+    record: FilePath | None = None,
+) -> Evaluation:
+    """Plays each deal once, as `solitaire-gym eval` does.
+
+    Args:
+        policy: a callable, the name of a built-in agent, or the path of an ONNX export.
+        positions: a file of records whose starts are played instead of numbered deals.
+        observation: the encoding that a callable reads; `"features"` by default.
+        sample: draw from the softmax of the scores instead of taking the highest.
+        allow_repeats: leave in the masks the actions that return to an earlier position.
+        threads: by default all cores for a built-in agent, and the calling thread for a callable.
+        shard: `(i, n)` plays only the `i`-th of `n` consecutive parts of the deals.
+        record: a file to write the games to.
+    """
+    if not callable(policy) and os.fspath(policy).lower().endswith(".onnx"):
+        policy = OnnxPolicy(policy)
+    if isinstance(policy, OnnxPolicy):
+        observation = observation or policy.observation
+    checked = settings.make_settings(game, rules, settings.env_json(observation or "features", "progress", assist, max_steps))
+    if isinstance(policy, OnnxPolicy):
+        policy.check_reads(settings.ObservationSpec.of(checked))
+    options = {
+        **job_options(deals, first_deal, positions, 1 if threads is None and callable(policy) else threads, shard, record),
+        "seed": whole_number("seed", seed),
+        "sample": bool(sample),
+        "allow_repeats": bool(allow_repeats),
+        "batch_size": whole_number("batch_size", batch_size, 1, 2**20),
+    }
+    agent = _as_logits(policy) if callable(policy) else os.fspath(policy)
+    return Evaluation._of(_native.evaluate(checked, agent, json.dumps(options)))
+
+
+def job_options(
+    deals: int, first_deal: int, positions: FilePath | None, threads: int | None, shard: tuple[int, int], record: FilePath | None
+) -> dict[str, Any]:
+    """Which deals the native module is to work on, and how."""
+    return {
+        "deals": whole_number("deals", deals, 1),
+        "first_deal": whole_number("first_deal", first_deal),
+        "positions": None if positions is None else os.fspath(positions),
+        "threads": None if threads is None else whole_number("threads", threads, 1),
+        "shard": [whole_number("shard", part) for part in shard],
+        "record": None if record is None else os.fspath(record),
+    }
+
+
+def _as_logits(policy: Policy) -> Callable[[Observations, Masks], NDArray[np.float32]]:
+    def logits(observations: Observations, masks: Masks) -> NDArray[np.float32]:
+        allowed = masks != 0
+        answer = np.asarray(policy(observations, masks))
+        if answer.shape == masks.shape:
+            return answer.astype(np.float32, copy=False)
+        if answer.shape != masks.shape[:1] or answer.dtype.kind not in "iu":
+            raise ValueError(
+                f"a policy must return integer actions of shape {masks.shape[:1]} or scores of shape "
+                f"{masks.shape}, not {answer.dtype} of shape {answer.shape}"
+            )
+        chosen = (np.arange(masks.shape[1]) == answer[:, None]) & allowed
+        if not (is_allowed := chosen.any(axis=1)).all():
+            raise ValueError(f"the policy chose action {answer[~is_allowed][0]}, which its mask forbids")
+        return np.where(chosen, 0, -np.inf).astype(np.float32)
+
+    return logits

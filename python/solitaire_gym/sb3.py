@@ -1,0 +1,80 @@
+"""The batched environment as a Stable-Baselines3 `VecEnv` (the `sb3` extra)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+from solitaire_gym.settings import Observations
+from solitaire_gym.vector import SolitaireVectorEnv
+
+
+class SolitaireVecEnv(VecEnv):
+    """Takes the keywords of `SolitaireVectorEnv`. MaskablePPO finds its masks with no wrapper."""
+
+    def __init__(self, game: str = "tournament", num_envs: int = 1, **keywords: Any) -> None:
+        self.batch = SolitaireVectorEnv(game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, copy=True, **keywords)
+        self._actions: NDArray[Any] = np.zeros(num_envs, np.int64)
+        super().__init__(num_envs, self.batch.single_observation_space, self.batch.single_action_space)
+
+    def reset(self) -> Observations:
+        if any(options != self._options[0] for options in self._options):
+            observations = self._reset_one_by_one()
+        else:
+            observations, _ = self.batch.reset(seed=self._seeds, options=self._options[0])
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def _reset_one_by_one(self) -> Observations:
+        for row, options in enumerate(self._options):
+            observations, _ = self.batch.reset(seed=self._seeds, options={**options, "reset_mask": np.arange(self.num_envs) == row})
+        return observations
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Observations, NDArray[np.float32], NDArray[np.bool_], list[dict[str, Any]]]:
+        observations, rewards, terminated, truncated, info = self.batch.step(self._actions)
+        ended = terminated | truncated
+        infos: list[dict[str, Any]] = [
+            {"illegal_action": illegal, "TimeLimit.truncated": False} for illegal in info["illegal_action"].tolist()
+        ]
+        for row in np.flatnonzero(ended).tolist():
+            infos[row] = {
+                "illegal_action": bool(info["final_info"]["illegal_action"][row]),
+                "TimeLimit.truncated": bool(truncated[row]),
+                "terminal_observation": info["final_obs"][row],
+                "is_success": bool(info["final_info"]["won"][row]),
+            }
+        return observations, rewards, ended, infos
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self.batch.action_masks()
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any) -> list[Any]:
+        """Calls a method of the batch that returns a row for each environment, such as `action_masks`."""
+        rows = getattr(self.batch, method_name)(*args, **keywords)
+        return [rows[row] for row in self._get_indices(indices)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self.batch, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if len(set(self._get_indices(indices))) != self.num_envs:
+            raise ValueError("the environments of a batch share their attributes; set one for all of them")
+        setattr(self.batch, attr_name, value)
+
+    def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Any]:
+        return self.batch.render() or ()
+
+    def close(self) -> None:
+        self.batch.close()

@@ -1,0 +1,58 @@
+//! A game and an environment config, checked once.
+
+use pyo3::prelude::*;
+use serde_json::json;
+use solitaire_gym::env::Start;
+use solitaire_gym::{Encode, EnvConfig, Error, Game, GameSpec, Notation, Solitaire, with_game};
+
+use crate::Fallible;
+
+#[pyfunction]
+pub fn game_names() -> Vec<&'static str> {
+    GameSpec::names()
+}
+
+#[pyclass(frozen, module = "solitaire_gym._native")]
+pub struct Settings {
+    pub game: GameSpec,
+    pub env: EnvConfig,
+}
+
+#[pymethods]
+impl Settings {
+    #[new]
+    fn new(game: &str, rules: &str, env: &str) -> Fallible<Self> {
+        let rules = parse("rules", rules)?;
+        let settings = Self { game: game.parse::<GameSpec>()?.with_options(&rules)?, env: parse("settings", env)? };
+        settings.env.check()?;
+        Ok(settings)
+    }
+
+    fn __getnewargs__(&self) -> (&'static str, String, String) {
+        (self.game.name(), json!(self.game.options()).to_string(), json!(self.env).to_string())
+    }
+
+    fn spec(&self) -> String {
+        json!(with_game!(self.game, G => G::spec(self.env.observation))).to_string()
+    }
+
+    fn highs(&self) -> Vec<u8> {
+        with_game!(self.game, G => G::spec(self.env.observation).highs())
+    }
+
+    fn action_names(&self) -> Vec<String> {
+        with_game!(self.game, G => (0..G::ACTIONS).map(G::action_name).collect())
+    }
+}
+
+/// Reads JSON that Python wrote, whose line and column would mean nothing to the user.
+pub fn parse<T: serde::de::DeserializeOwned>(name: &str, json: &str) -> Result<T, Error> {
+    serde_json::from_str(json).and_then(serde_json::from_value).map_err(|error| Error::invalid(error).at(name))
+}
+
+/// The start that a reset's options name, if any.
+pub fn chosen_start<G: Solitaire>(rules: G::Rules, deal: Option<u64>, position: Option<&str>) -> Result<Option<Start<G>>, Error> {
+    let Some(position) = position else { return Ok(deal.map(|number| Start::deal(rules, number))) };
+    let game = G::from_json(rules, &parse("position", position)?).map_err(|error| error.at("position"))?;
+    Ok(Some(Start::position(game)))
+}

@@ -1,0 +1,183 @@
+//! One environment, with the actions of its game so far.
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use solitaire_gym::agents::{Advisor, BuiltIn};
+use solitaire_gym::env::{Episode, Step};
+use solitaire_gym::layout::Layout;
+use solitaire_gym::ndarray::Array1;
+use solitaire_gym::record::Record;
+use solitaire_gym::{Action, Env, Error, Outcome, Random, Result, Solitaire, with_game};
+
+use crate::Fallible;
+use crate::settings::{Settings, chosen_start};
+
+/// [`Logged`] for any game.
+trait AnySingle: Send + Sync {
+    fn reset(&mut self, seed: Option<u64>, deal: Option<u64>, position: Option<&str>) -> Result<()>;
+    /// Also says whether the action was illegal and passed over.
+    fn step(&mut self, action: Action, pass_illegal: bool) -> Result<(Step, bool)>;
+    fn resample(&mut self, seed: u64);
+    fn advise(&mut self, agent: BuiltIn, seed: u64) -> Result<Action>;
+    fn observation(&self) -> Array1<u8>;
+    fn mask(&self) -> Array1<i8>;
+    fn outcome(&self) -> Outcome;
+    fn layout(&self) -> Layout;
+    fn position(&self) -> serde_json::Value;
+    fn record(&self) -> Record;
+    fn state(&self) -> serde_json::Value;
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+struct Logged<G: Solitaire> {
+    env: Env<G>,
+    actions: Vec<Action>,
+    /// The agent that was last asked, with its seed.
+    #[serde(skip)]
+    advisor: Option<(Advisor<G, BuiltIn>, u64)>,
+}
+
+impl<G: Solitaire> Logged<G> {
+    fn forget_game(&mut self) {
+        self.actions.clear();
+        self.advisor = None;
+    }
+}
+
+impl<G: Solitaire> AnySingle for Logged<G> {
+    fn reset(&mut self, seed: Option<u64>, deal: Option<u64>, position: Option<&str>) -> Result<()> {
+        match chosen_start(self.env.game().rules(), deal, position)? {
+            Some(start) => {
+                self.env.reset_to(start)?;
+                seed.into_iter().for_each(|seed| self.env.seed(seed));
+            }
+            None => self.env.reset(seed),
+        }
+        self.forget_game();
+        Ok(())
+    }
+
+    fn step(&mut self, action: Action, pass_illegal: bool) -> Result<(Step, bool)> {
+        let step = match self.env.step(action) {
+            Err(Error::IllegalAction { .. }) if pass_illegal => return Ok((self.env.pass(), true)),
+            step => step?,
+        };
+        self.actions.push(action);
+        if let Some((advisor, _)) = &mut self.advisor {
+            advisor.follow(action)?;
+        }
+        Ok((step, false))
+    }
+
+    fn resample(&mut self, seed: u64) {
+        self.env.resample_unseen(&mut Random::new(seed));
+        self.forget_game();
+    }
+
+    fn advise(&mut self, agent: BuiltIn, seed: u64) -> Result<Action> {
+        if let Some((advisor, _)) = self.advisor.as_mut().filter(|(advisor, old_seed)| (*advisor.agent(), *old_seed) == (agent, seed)) {
+            return advisor.advise();
+        }
+        let mut advisor = Advisor::new(agent, Episode::new(self.env.start().game, *self.env.episode().config()), seed);
+        self.actions.iter().try_for_each(|&action| advisor.follow(action))?;
+        self.advisor.insert((advisor, seed)).0.advise()
+    }
+
+    fn observation(&self) -> Array1<u8> {
+        self.env.observation()
+    }
+
+    fn mask(&self) -> Array1<i8> {
+        self.env.action_mask()
+    }
+
+    fn outcome(&self) -> Outcome {
+        self.env.episode().outcome()
+    }
+
+    fn layout(&self) -> Layout {
+        self.env.game().layout()
+    }
+
+    fn position(&self) -> serde_json::Value {
+        json!(self.env.game().position())
+    }
+
+    fn record(&self) -> Record {
+        Record::of_actions(self.env.start(), self.env.episode().config().assist, self.actions.iter().copied(), self.outcome())
+    }
+
+    fn state(&self) -> serde_json::Value {
+        json!(self)
+    }
+}
+
+type View<'py> = (Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<i8>>);
+
+#[pyclass(module = "solitaire_gym._native")]
+pub struct Single {
+    settings: Py<Settings>,
+    env: Box<dyn AnySingle>,
+}
+
+#[pymethods]
+impl Single {
+    #[new]
+    fn new(settings: Py<Settings>, state: Option<&str>) -> Fallible<Self> {
+        let Settings { game, env } = settings.get();
+        let env: Box<dyn AnySingle> = with_game!(game, G => Box::new(match state {
+            Some(state) => serde_json::from_str(state)?,
+            None => Logged { env: Env::<G>::new(game.rules::<G>()?, *env)?, actions: Vec::new(), advisor: None },
+        }) as _);
+        Ok(Self { settings, env })
+    }
+
+    fn __getnewargs__(&self, py: Python) -> (Py<Settings>, String) {
+        (self.settings.clone_ref(py), self.env.state().to_string())
+    }
+
+    fn reset(&mut self, seed: Option<u64>, deal: Option<u64>, position: Option<&str>) -> Fallible<()> {
+        Ok(self.env.reset(seed, deal, position)?)
+    }
+
+    /// The observation and mask, then the reward, terminated, truncated, won and illegal.
+    fn step<'py>(&mut self, py: Python<'py>, action: Action, pass_illegal: bool) -> Fallible<(View<'py>, f32, bool, bool, bool, bool)> {
+        let (step, illegal) = self.env.step(action, pass_illegal)?;
+        Ok((self.view(py), step.reward, step.terminated, step.truncated, self.env.outcome() == Outcome::Won, illegal))
+    }
+
+    fn view<'py>(&self, py: Python<'py>) -> View<'py> {
+        (self.env.observation().into_pyarray(py), self.mask(py))
+    }
+
+    fn mask<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i8>> {
+        self.env.mask().into_pyarray(py)
+    }
+
+    fn resample(&mut self, seed: u64) {
+        self.env.resample(seed);
+    }
+
+    fn advise(&mut self, py: Python, agent: &str, seed: u64) -> Fallible<Action> {
+        Ok(py.detach(|| self.env.advise(agent.parse()?, seed))?)
+    }
+
+    fn text(&self) -> String {
+        self.env.layout().to_string()
+    }
+
+    fn layout(&self) -> String {
+        json!(self.env.layout()).to_string()
+    }
+
+    fn position(&self) -> String {
+        self.env.position().to_string()
+    }
+
+    fn record(&self) -> String {
+        self.env.record().to_line()
+    }
+}

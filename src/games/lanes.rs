@@ -1,0 +1,105 @@
+//! Vectors of 64 bytes, on which the `features` encodings are computed.
+//!
+//! A vector holds a byte for each card code or for each action, and [`LanesExt::at`] looks one up
+//! by another. A feature is so computed for all cards or all moves at once, with no branch. Code
+//! that uses these is `inline(always)`, so that it is compiled for the processor that `dispatch!` finds.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{SimdInto, mask8x64, u8x64};
+
+use crate::ActionSet;
+use crate::card::Card;
+use crate::encoding::FieldWriter;
+
+pub type Lanes<S> = u8x64<S>;
+pub type Mask<S> = mask8x64<S>;
+
+/// A constant `[u8; 64]` from a formula of the index.
+macro_rules! table {
+    (|$index:ident| $entry:expr) => {
+        const {
+            let (mut table, mut $index) = ([0_u8; 64], 0_u8);
+            while $index < 64 {
+                table[$index as usize] = $entry;
+                $index += 1;
+            }
+            table
+        }
+    };
+}
+pub(super) use table;
+
+/// By card code: the rank, or 0 for a code that is no card.
+pub const RANK: [u8; 64] = table!(|code| Card::from_code(code).rank());
+/// By card code: the suit, or 4 for a code that is no card.
+pub const SUIT: [u8; 64] = table!(|code| if RANK[code as usize] > 0 { Card::from_code(code).suit() as u8 } else { 4 });
+/// By card code: [`Card::lower`].
+pub const LOWER: [u8; 64] = table!(|code| Card::from_code(code).lower().code());
+/// By card code: [`Card::higher`].
+pub const HIGHER: [u8; 64] = table!(|code| Card::from_code(code).higher().code());
+
+/// Up to 64 bytes, followed by zeros.
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, bytes: &[u8]) -> Lanes<S> {
+    let mut padded = [0; 64];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    Lanes::load_array(simd, padded)
+}
+
+/// The codes of up to 64 cards, followed by zeros.
+#[inline(always)]
+pub fn load_cards<S: Simd>(simd: S, cards: &[Card]) -> Lanes<S> {
+    load(simd, bytemuck::cast_slice(cards))
+}
+
+pub trait LanesExt<S: Simd> {
+    /// In each lane, this table's entry at that lane of `indices`; 0 for an index past 63.
+    fn at(self, indices: impl SimdInto<Lanes<S>, S>) -> Self;
+    /// `value` where the mask is set, and unchanged elsewhere.
+    fn set(self, mask: Mask<S>, value: impl SimdInto<Lanes<S>, S>) -> Self;
+    /// Unchanged where the mask is set, and 0 elsewhere.
+    fn only(self, mask: Mask<S>) -> Self;
+    /// One more where the mask is set.
+    fn count(self, mask: Mask<S>) -> Self;
+}
+
+impl<S: Simd> LanesExt<S> for Lanes<S> {
+    #[inline(always)]
+    fn at(self, indices: impl SimdInto<Lanes<S>, S>) -> Self {
+        self.swizzle_dyn_precise(indices)
+    }
+
+    #[inline(always)]
+    fn set(self, mask: Mask<S>, value: impl SimdInto<Lanes<S>, S>) -> Self {
+        mask.select(value.simd_into(self.simd), self)
+    }
+
+    #[inline(always)]
+    fn only(self, mask: Mask<S>) -> Self {
+        self.set(!mask, 0)
+    }
+
+    #[inline(always)]
+    fn count(self, mask: Mask<S>) -> Self {
+        self.set(mask, self + 1)
+    }
+}
+
+/// Writes `per_move` fields from vectors that hold a byte for each of `ACTIONS` actions.
+pub struct MoveWriter<'a, S: Simd, const ACTIONS: usize> {
+    out: FieldWriter<'a>,
+    legal: Mask<S>,
+}
+
+impl<'a, S: Simd, const ACTIONS: usize> MoveWriter<'a, S, ACTIONS> {
+    #[inline(always)]
+    pub fn new(simd: S, legal: ActionSet, out: &'a mut [u8]) -> Self {
+        Self { out: FieldWriter(out), legal: Mask::from_bitmask(simd, legal.0) }
+    }
+
+    #[inline(always)]
+    pub fn put(&mut self, by_action: Lanes<S>) -> &mut Self {
+        self.out.put(&by_action.only(self.legal).to_array()[..ACTIONS]);
+        self
+    }
+}

@@ -1,0 +1,88 @@
+//! Searching Ten Across. `docs/solver.md` says why each pruning is safe.
+
+use super::TenAcross;
+use super::rules::{CELLS, KING_TO_SPACE, ON_FOUNDATION, ONTO_PILE, PILE_TO_CELL, PILES};
+use crate::game::hash_wide;
+use crate::hints::{Line, Pruning, SearchHints};
+use crate::{Action, ActionSet, Game};
+
+const TO_CELL: ActionSet = ActionSet(((1 << PILES) - 1) << PILE_TO_CELL);
+const TO_SPACE: ActionSet = ActionSet(0b1111 << KING_TO_SPACE);
+
+impl TenAcross {
+    #[inline]
+    fn after(&self, action: Action) -> Self {
+        Line::of(action).played_from(*self)
+    }
+
+    /// The lines that move cards from a pile to the cells and at once use what that uncovers.
+    fn expand_through_cells(&self, pile: usize, line: Line, visit: &mut impl FnMut(Line, &Self)) {
+        let (parked, line) = (self.after(PILE_TO_CELL + pile), line.then(PILE_TO_CELL + pile));
+        if parked.built != self.built || parked.face_down[pile] != self.face_down[pile] {
+            return visit(line, &parked);
+        }
+        let puts_it_back = self.is_linked(self.top[pile]);
+        let uses = if parked.height[pile] == 0 { TO_SPACE } else { ActionSet::only_if(ONTO_PILE + pile, !puts_it_back) };
+        let legal = parked.tableau_actions();
+        (legal & uses).iter().for_each(|action| visit(line.then(action), &parked.after(action)));
+        if legal.contains(PILE_TO_CELL + pile) {
+            parked.expand_through_cells(pile, line, visit);
+        }
+    }
+}
+
+impl SearchHints for TenAcross {
+    const STAGES: usize = 73;
+
+    #[inline]
+    fn search_key(&self) -> u128 {
+        // What each card lies on. A pile's number matters only while it has face-down cards.
+        let mut support = [0; 64];
+        for (card, support) in support.iter_mut().enumerate() {
+            let (location, under) = (self.location[card], self.under[card].code());
+            let place = if location < PILES as u8 && self.level[card] == 0 { 15 } else { location };
+            let place = if place == PILES as u8 + 1 { PILES as u8 } else { place };
+            *support = if under == 0 { 64 + place } else { under };
+        }
+        hash_wide(&support[..56])
+    }
+
+    #[inline]
+    fn expand(&self, _: Pruning, mut visit: impl FnMut(Line, &Self)) {
+        let legal = self.tableau_actions();
+        for cell in PILES..PILES + CELLS {
+            let higher = self.top[cell].higher();
+            if self.is_exposed(higher) && self.slot(higher) < PILES {
+                let action = ONTO_PILE + self.slot(higher);
+                return visit(Line::of(action), &self.after(action));
+            }
+        }
+        (legal & !TO_CELL).iter().for_each(|action| visit(Line::of(action), &self.after(action)));
+        (legal & TO_CELL).iter().for_each(|action| self.expand_through_cells(action - PILE_TO_CELL, Line::default(), &mut visit));
+    }
+
+    #[inline]
+    fn stage(&self) -> usize {
+        let turned_up = 20_u32.saturating_sub(self.unseen_cards());
+        (self.cards_built() + u32::from(self.links()) + turned_up) as usize
+    }
+
+    #[inline]
+    fn promise(&self) -> i32 {
+        let count = |slots: std::ops::Range<usize>| slots.map(|slot| i32::from(self.height[slot] == 0)).sum::<i32>();
+        let placed_kings = (0..4).map(|suit| {
+            let king = crate::card::Card::new(suit, crate::card::KING).index();
+            i32::from(self.location[king] == ON_FOUNDATION || (self.location[king] < PILES as u8 && self.level[king] == 0))
+        });
+        let w = &*crate::agents::WEIGHTS;
+        w[0] * self.cards_built() as i32 + w[1] * i32::from(self.links()) - w[2] * self.unseen_cards() as i32
+            + w[3] * count(PILES..PILES + CELLS)
+            + w[4] * count(0..PILES)
+            + w[5] * placed_kings.sum::<i32>()
+    }
+
+    #[inline]
+    fn is_dead(&self) -> bool {
+        super::deadlock::is_deadlocked(self)
+    }
+}

@@ -1,0 +1,101 @@
+//! What follows a Tournament move as a matter of course: the builds that it sets off.
+
+use super::Tournament;
+use super::rules::{PILE_TO_RESERVE, PILES};
+use crate::{Action, Assist, Game};
+
+/// The points at which a sequel is measured.
+pub const STAGES: usize = 3;
+
+/// Where a line of play stands against the position that it began in.
+#[derive(Clone, Copy, Default)]
+pub struct Gain {
+    /// Six times a grade of the cards built, plus the change in free reserves from -3 to +2 as 0 to 5.
+    pub cards: u8,
+    /// The change in the reserves' total wait, in threes, from -6 to +8 as 1 to 15.
+    pub burden: u8,
+}
+
+/// Plays out sequels from a position whose unseen cards are [`Card::UNSEEN`](crate::card::Card::UNSEEN),
+/// which are never built.
+pub struct Sequels<'a> {
+    start: &'a Tournament,
+    free_reserves: u8,
+    burden: u8,
+    /// By card: roughly how long it would stay in a reserve.
+    stay: [u8; 64],
+}
+
+impl<'a> Sequels<'a> {
+    #[inline(always)]
+    pub fn new(start: &'a Tournament, stay: [u8; 64]) -> Self {
+        let mut sequels = Self { start, free_reserves: start.free_reserves(), burden: 0, stay };
+        sequels.burden = sequels.burden_of(start);
+        sequels
+    }
+
+    #[inline(always)]
+    fn burden_of(&self, game: &Tournament) -> u8 {
+        game.reserves().iter().map(|card| self.stay[card.index()]).sum()
+    }
+
+    /// First: the action; if it starts to dig into `pile`, the rest of that digging; and all the builds
+    /// that are then possible. Second: digging that pile's next card out as well, and the builds after that.
+    #[inline(always)]
+    pub fn of(&self, action: Action, pile: Option<usize>) -> [Gain; STAGES] {
+        let mut game = *self.start;
+        let mut gains = [Gain::default(); STAGES];
+        game.apply_assisted(action, |_, _| ());
+        if (PILE_TO_RESERVE..PILE_TO_RESERVE + PILES).contains(&action) && !game.dig(action - PILE_TO_RESERVE) {
+            return gains;
+        }
+        game.build_all();
+        gains[0] = self.gain(&game);
+        let mut other = game;
+        if pile.is_some_and(|pile| game.dig(pile)) {
+            game.build_all();
+            gains[1] = self.gain(&game);
+        }
+        static MORE: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| std::env::var("MORE").map_or(0, |v| v.parse().unwrap()));
+        for _ in 0..*MORE {
+            let free = usize::from(other.free_reserves());
+            let best = (0..PILES).filter_map(|pile| {
+                let depth = other.pile(pile).iter().rev().position(|&card| other.playable.contains(card)).filter(|&d| d <= free)?;
+                Some((other.pile(pile).iter().rev().take(depth).map(|c| self.stay[c.index()]).sum::<u8>(), pile))
+            }).min();
+            let Some((_, pile)) = best else { break };
+            other.dig(pile);
+            other.build_all();
+            gains[2] = self.gain(&other);
+        }
+        gains
+    }
+
+    #[inline(always)]
+    fn gain(&self, game: &Tournament) -> Gain {
+        const GRADE: [u8; 14] = [0, 1, 2, 3, 4, 4, 5, 5, 5, 6, 6, 6, 6, 7];
+        let built = (game.cards_built() - self.start.cards_built()).min(13);
+        Gain {
+            cards: 6 * GRADE[built as usize] + (game.free_reserves() + 3).saturating_sub(self.free_reserves).min(5),
+            burden: ((self.burden_of(game) + 21).saturating_sub(self.burden) / 3).clamp(1, 15),
+        }
+    }
+}
+
+impl Tournament {
+    /// Sets a pile's cards aside until one that can be built is on top, if the reserves allow.
+    #[inline(always)]
+    fn dig(&mut self, pile: usize) -> bool {
+        let Some(depth) = self.digging_depth(pile) else { return false };
+        (0..depth).for_each(|_| self.apply(PILE_TO_RESERVE + pile));
+        true
+    }
+
+    /// Builds while it can, from the reserves first.
+    #[inline(always)]
+    fn build_all(&mut self) {
+        while let Some(last_source) = self.reachable_builds().0.checked_ilog2() {
+            self.apply_assisted(last_source as usize, |_, _| ());
+        }
+    }
+}

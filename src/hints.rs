@@ -1,0 +1,79 @@
+//! What a game tells a search about itself.
+
+use crate::{Action, Assist};
+
+/// Up to ten assisted actions that a search takes as one step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Line(u64);
+
+impl Line {
+    const ACTION_BITS: u32 = 6;
+    const LENGTH_SHIFT: u32 = 60;
+
+    /// The line of one action.
+    #[inline]
+    pub fn of(action: Action) -> Self {
+        Self::default().then(action)
+    }
+
+    /// This line followed by one more action.
+    #[inline]
+    pub fn then(self, action: Action) -> Self {
+        let length = (self.0 >> Self::LENGTH_SHIFT) as u32;
+        debug_assert!(length < Self::LENGTH_SHIFT / Self::ACTION_BITS);
+        Self(self.0 + ((action as u64) << (length * Self::ACTION_BITS)) + (1 << Self::LENGTH_SHIFT))
+    }
+
+    /// The actions, in order.
+    #[inline]
+    pub fn actions(self) -> impl DoubleEndedIterator<Item = Action> {
+        let length = (self.0 >> Self::LENGTH_SHIFT) as u32;
+        (0..length).map(move |index| (self.0 >> (index * Self::ACTION_BITS)) as usize % (1 << Self::ACTION_BITS))
+    }
+
+    /// The position that the line leads to.
+    #[inline]
+    pub fn played_from<G: Assist>(self, mut game: G) -> G {
+        self.actions().for_each(|action| game.apply_assisted(action, |_, _| ()));
+        game
+    }
+}
+
+/// Whether a search may skip moves that only seem useless.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pruning {
+    /// From a position that can be won, a shorter or equally short win must remain among the lines.
+    Safe,
+    /// Anything may be left out.
+    Lossy,
+}
+
+/// Guidance for searching assisted play with every card in view. Positions are settled: no
+/// automatic move is waiting.
+pub trait SearchHints: Assist {
+    /// The number of values that [`SearchHints::stage`] can have.
+    const STAGES: usize;
+
+    /// A hash that is equal for positions of one deal that differ only in equivalent slots.
+    fn search_key(&self) -> u128;
+
+    /// Shows `visit` each line worth trying, with the position that it leads to.
+    fn expand(&self, pruning: Pruning, visit: impl FnMut(Line, &Self));
+
+    /// How far the game has come. Only positions of one stage compete for a search's attention.
+    fn stage(&self) -> usize;
+
+    /// How promising the position looks; higher is better.
+    fn promise(&self) -> i32;
+
+    /// Whether a quick test proves that the position cannot be won.
+    fn is_dead(&self) -> bool {
+        false
+    }
+
+    /// Whether the unseen cards will all be seen before the game is decided, so that playing
+    /// safe until then beats planning on guesses.
+    fn can_wait_to_see(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,37 @@
+//! Depth-first search of every position that safe pruning leaves.
+
+use super::{Budget, Seen, Solution};
+use crate::Solitaire;
+use crate::hints::{Line, Pruning};
+
+/// A key in a hash table that is about to double, with the table that replaces it.
+const BYTES_PER_NODE: usize = 59;
+
+pub fn search<G: Solitaire>(start: &G, budget: Budget) -> Solution {
+    let (mut seen, mut nodes) = (Seen::default(), 0);
+    seen.insert(start.search_key());
+    let room = budget.nodes_of_size(BYTES_PER_NODE);
+    // The positions yet to try, each with its depth and the line to it; and the lines to the latest one.
+    let (mut waiting, mut path) = (vec![(*start, 0, Line::default())], Vec::new());
+    while let Some((game, depth, line)) = waiting.pop() {
+        path.truncate(depth);
+        path.push(line);
+        if game.is_won() {
+            return Solution::Won(path.into_iter().flat_map(Line::actions).collect());
+        }
+        if game.is_dead() {
+            continue;
+        }
+        let waiting_as_nodes = 2 * waiting.len() * size_of::<G>() / BYTES_PER_NODE;
+        if nodes >= budget.nodes || (seen.len() + waiting_as_nodes) as u64 > room {
+            return Solution::Unknown;
+        }
+        game.expand(Pruning::Safe, |line, next| {
+            nodes += 1;
+            if seen.insert(next.search_key()) {
+                waiting.push((*next, depth + 1, line));
+            }
+        });
+    }
+    Solution::Unwinnable
+}

@@ -1,0 +1,84 @@
+//! Solving many deals, and the share that can be won.
+
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::{Budget, Solution, solve};
+use crate::env::{Deals, Start};
+use crate::record::{Record, Verdict};
+use crate::stats::wilson_interval;
+use crate::{Result, Solitaire, parallel};
+
+/// Deals to a thread's job: enough that a hard deal does not keep the other threads waiting.
+const DEALS_PER_JOB: u64 = 8;
+
+/// A deal with its solution.
+#[derive(Clone, Debug)]
+pub struct SolvedGame<G: Solitaire> {
+    /// The deal.
+    pub start: Start<G>,
+    /// What the solver found.
+    pub solution: Solution,
+}
+
+impl<G: Solitaire> SolvedGame<G> {
+    /// The verdict, with the winning moves if there are any.
+    pub fn record(&self) -> Record {
+        match &self.solution {
+            Solution::Won(actions) => Record::of_actions(&self.start, true, actions.iter().copied(), Verdict::Won),
+            Solution::Unwinnable => Record::of_actions(&self.start, false, [], Verdict::Unwinnable),
+            Solution::Unknown => Record::of_actions(&self.start, false, [], Verdict::Unknown),
+        }
+    }
+}
+
+/// How many of some deals can be won.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Winnability {
+    /// The number of deals.
+    pub deals: u64,
+    /// Those with a known win.
+    pub winnable: u64,
+    /// Those proven to have none.
+    pub unwinnable: u64,
+    /// Those on which the budget ran out.
+    pub unknown: u64,
+    /// A 95% interval for the winnable share: Wilson's lower bound with every unknown deal
+    /// unwinnable, and his upper bound with every one winnable.
+    pub ci95: [f64; 2],
+    /// The wall time.
+    pub seconds: f64,
+}
+
+/// Solves each of `deals`. `digest` gets each on the thread that solved it, and `watch` gets the
+/// digests in the order of the deals. An error from `watch` stops the work.
+pub fn survey<G: Solitaire, Digest: Send>(
+    deals: &Deals<G>,
+    budget: Budget,
+    threads: usize,
+    digest: impl Fn(&SolvedGame<G>) -> Digest + Sync,
+    mut watch: impl FnMut(Digest) -> Result<()> + Send,
+) -> Result<Winnability> {
+    budget.check()?;
+    deals.check_for_listing()?;
+    let (began, mut counts) = (Instant::now(), Winnability { deals: deals.count(), ..Winnability::default() });
+    let solve_one = |index| {
+        let start = deals.get(index);
+        let game = SolvedGame { solution: solve(&start.game, budget), start };
+        (digest(&game), game.solution)
+    };
+    let jobs = parallel::ranges(deals.count(), DEALS_PER_JOB.min(deals.count() / (8 * threads.max(1) as u64)));
+    parallel::in_order(threads, jobs, |indices| Ok(indices.map(solve_one).collect::<Vec<_>>()), |games| {
+        games.into_iter().try_for_each(|(digest, solution)| {
+            *match solution {
+                Solution::Won(_) => &mut counts.winnable,
+                Solution::Unwinnable => &mut counts.unwinnable,
+                Solution::Unknown => &mut counts.unknown,
+            } += 1;
+            watch(digest)
+        })
+    })?;
+    let [fewest, most] = [counts.winnable, counts.winnable + counts.unknown].map(|wins| wilson_interval(wins, counts.deals));
+    Ok(Winnability { ci95: [fewest[0], most[1]], seconds: began.elapsed().as_secs_f64(), ..counts })
+}
