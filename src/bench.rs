@@ -34,7 +34,8 @@ pub struct RecordedRun<G: Solitaire> {
 impl<G: Solitaire> RecordedRun<G> {
     /// Records a run.
     pub fn new(rules: G::Rules, config: EnvConfig, envs: usize, threads: usize) -> Result<Self> {
-        let mut env = BatchEnv::<G>::new(rules, config, envs)?.autoreset(Autoreset::SameStep).threads(threads)?;
+        let mut env =
+            BatchEnv::<G>::new(rules, config, envs)?.autoreset(Autoreset::SameStep).threads(threads)?;
         let (mut buffers, mut actions, mut random) = (env.buffers(), Vec::new(), Random::new(1));
         for _ in 0..MIN_ROUNDS.max(RECORDED_STEPS / envs) {
             actions.extend(env.episodes().filter_map(|episode| episode.legal_actions().choose(&mut random)));

@@ -52,9 +52,7 @@ impl Error {
 
     /// Reports a name that is not among `known`, and suggests the nearest.
     pub fn unknown(kind: &str, name: &str, known: &[&str]) -> Self {
-        let hint = nearest(name, known)
-            .map(|near| format!("did you mean `{near}`? "))
-            .unwrap_or_default();
+        let hint = nearest(name, known).map(|near| format!("did you mean `{near}`? ")).unwrap_or_default();
         let choices = known.join(", ");
         Self::Invalid(format!("unknown {kind} `{name}`; {hint}(choices: {choices})"))
     }

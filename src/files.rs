@@ -40,8 +40,10 @@ impl AtomicFile {
         // Writing through a link, not over it.
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         ensure!(!target.exists() || target.is_file(), "{}: exists, and is not a plain file", path.display());
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(folder, |draft| File::create_new(draft));
+        let folder =
+            target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let draft =
+            tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(folder, |draft| File::create_new(draft));
         Ok(Self { draft: BufWriter::new(draft.map_err(Error::file(path))?), path: target })
     }
 
@@ -59,11 +61,14 @@ impl AtomicFile {
     }
 }
 
-/// Refuses to write over a file that the command reads.
+/// Refuses to write over a file that the same job reads or writes.
 pub fn check_distinct<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    let Ok(target) = output.canonicalize() else { return Ok(()) };
-    match inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
-        true => Err(Error::Invalid(format!("{}: this is also an input; write to another file", output.display()))),
+    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    match inputs.into_iter().any(|input| resolved(input) == resolved(output)) {
+        true => Err(Error::Invalid(format!(
+            "{}: the command uses this file for something else; write to another file",
+            output.display()
+        ))),
         false => Ok(()),
     }
 }

@@ -67,7 +67,8 @@ pub trait Game: Copy + Eq + Hash + Debug + Send + Sync + Serialize + Deserialize
 
     /// The moves of [`Game::legal_actions`] as text, sorted.
     fn legal_move_texts(&self) -> Vec<String> {
-        let mut moves: Vec<String> = self.legal_actions().iter().map(|action| self.move_for(action).to_string()).collect();
+        let mut moves: Vec<String> =
+            self.legal_actions().iter().map(|action| self.move_for(action).to_string()).collect();
         moves.sort_unstable();
         moves
     }
@@ -97,7 +98,7 @@ pub trait Assist: Game {
     fn role(&self, action: Action) -> Role;
 
     /// Makes all automatic moves, showing each to `watch` just before it is made.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, mut watch: impl FnMut(&Self, Action)) {
         while let Some(automatic) = self.automatic_action() {
             watch(self, automatic);
@@ -106,7 +107,7 @@ pub trait Assist: Game {
     }
 
     /// Makes an assisted action with the moves around it, showing each to `watch` just before it is made.
-    #[inline]
+    #[inline(always)]
     fn apply_assisted(&mut self, action: Action, mut watch: impl FnMut(&Self, Action)) {
         while let Some(preparation) = self.preparation(action) {
             watch(self, preparation);

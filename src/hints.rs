@@ -28,7 +28,8 @@ impl Line {
     #[inline]
     pub fn actions(self) -> impl DoubleEndedIterator<Item = Action> {
         let length = (self.0 >> Self::LENGTH_SHIFT) as u32;
-        (0..length).map(move |index| (self.0 >> (index * Self::ACTION_BITS)) as usize % (1 << Self::ACTION_BITS))
+        (0..length)
+            .map(move |index| (self.0 >> (index * Self::ACTION_BITS)) as usize % (1 << Self::ACTION_BITS))
     }
 
     /// The position that the line leads to.
@@ -42,7 +43,7 @@ impl Line {
 /// Whether a search may skip moves that only seem useless.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pruning {
-    /// From a position that can be won, a shorter or equally short win must remain among the lines.
+    /// From a position that can be won, some win must remain among the lines.
     Safe,
     /// Anything may be left out.
     Lossy,
@@ -60,6 +61,12 @@ pub trait SearchHints: Assist {
     /// Shows `visit` each line worth trying, with the position that it leads to.
     fn expand(&self, pruning: Pruning, visit: impl FnMut(Line, &Self));
 
+    /// The position after an assisted action.
+    #[inline]
+    fn after(&self, action: Action) -> Self {
+        Line::of(action).played_from(*self)
+    }
+
     /// How far the game has come. Only positions of one stage compete for a search's attention.
     fn stage(&self) -> usize;
 
@@ -71,9 +78,9 @@ pub trait SearchHints: Assist {
         false
     }
 
-    /// Whether the unseen cards will all be seen before the game is decided, so that playing
-    /// safe until then beats planning on guesses.
-    fn can_wait_to_see(&self) -> bool {
-        false
+    /// A cautious assisted action, if all unseen cards will be seen before the game is decided, so
+    /// that waiting for them beats planning on guesses.
+    fn action_while_waiting(&self) -> Option<Action> {
+        None
     }
 }

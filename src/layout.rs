@@ -56,7 +56,6 @@ fn write_columns(f: &mut fmt::Formatter<'_>, spots: &[Spot]) -> fmt::Result {
     write_row(&|spot| spot.name.clone())?;
     write_row(&|spot| spot.cards.first().unwrap_or(&Card::NONE).to_string())?;
     let tallest = spots.iter().map(|spot| spot.cards.len()).max().unwrap_or(0);
-    (1..tallest).try_for_each(|row| {
-        write_row(&|spot| spot.cards.get(row).map(Card::to_string).unwrap_or_default())
-    })
+    (1..tallest)
+        .try_for_each(|row| write_row(&|spot| spot.cards.get(row).map(Card::to_string).unwrap_or_default()))
 }

@@ -24,7 +24,10 @@ pub fn pool(threads: usize) -> Result<rayon::ThreadPool> {
 }
 
 fn check_threads(threads: usize) -> Result<()> {
-    crate::error::ensure!((1..=MAX_THREADS).contains(&threads), "threads must be from 1 to {MAX_THREADS}, not {threads}");
+    crate::error::ensure!(
+        (1..=MAX_THREADS).contains(&threads),
+        "threads must be from 1 to {MAX_THREADS}, not {threads}"
+    );
     Ok(())
 }
 
@@ -63,12 +66,20 @@ pub fn in_order<Job, Output: Send>(
     sink: impl FnMut(Output) -> Result<()> + Send,
 ) -> Result<()> {
     check_threads(threads)?;
-    let pipeline = Pipeline { jobs: jobs.fuse(), sink, started: 0, delivered: 0, finished: BTreeMap::new(), failure: None };
+    let pipeline = Pipeline {
+        jobs: jobs.fuse(),
+        sink,
+        started: 0,
+        delivered: 0,
+        finished: BTreeMap::new(),
+        failure: None,
+    };
     let (pipeline, advanced) = (Mutex::new(pipeline), Condvar::new());
     // `None` means that there is no more to do, or that another thread has panicked.
     let take_job = || {
         let is_far_ahead = |pipeline: &mut Pipeline<_, _, _>| {
-            pipeline.failure.is_none() && pipeline.started - pipeline.delivered >= threads * BACKLOG_PER_THREAD
+            pipeline.failure.is_none()
+                && pipeline.started - pipeline.delivered >= threads * BACKLOG_PER_THREAD
         };
         let mut pipeline = advanced.wait_while(pipeline.lock().ok()?, is_far_ahead).ok()?;
         let job = if pipeline.failure.is_none() { pipeline.jobs.next()? } else { return None };

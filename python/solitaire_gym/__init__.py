@@ -8,6 +8,7 @@ from solitaire_gym.evaluation import Difference, Evaluation, evaluate
 from solitaire_gym.onnx_policy import OnnxPolicy
 from solitaire_gym.records import Decisions, load_decisions
 from solitaire_gym.settings import Field, ObservationSpec
+from solitaire_gym.solver import Solution, Winnability, solve
 from solitaire_gym.vector import SolitaireVectorEnv
 
 __all__ = [
@@ -20,8 +21,11 @@ __all__ = [
     "OnnxPolicy",
     "SolitaireEnv",
     "SolitaireVectorEnv",
+    "Solution",
+    "Winnability",
     "evaluate",
     "load_decisions",
+    "solve",
 ]
 
 ENV_IDS: dict[str, str] = {

@@ -13,7 +13,16 @@ from numpy.typing import NDArray
 
 from solitaire_gym import _native, settings
 from solitaire_gym.rendering import Frame, draw
-from solitaire_gym.settings import WORD, Encoding, Observations, ObservationSpec, OnIllegal, RenderMode, Reward
+from solitaire_gym.settings import (
+    WORD,
+    Encoding,
+    Observations,
+    ObservationSpec,
+    OnIllegal,
+    RenderMode,
+    Reward,
+)
+from solitaire_gym.solver import Solution
 
 
 class SolitaireEnv(gymnasium.Env[Observations, int]):
@@ -44,7 +53,9 @@ class SolitaireEnv(gymnasium.Env[Observations, int]):
         on_illegal: OnIllegal = "warn",
         render_mode: RenderMode | None = None,
     ) -> None:
-        checked = settings.make_settings(game, rules, settings.env_json(observation, reward, assist, max_steps))
+        checked = settings.make_settings(
+            game, rules, settings.env_json(observation, reward, assist, max_steps)
+        )
         # Gymnasium's vector environments write their autoreset mode into this.
         self.metadata = dict(self.metadata)
         self.render_mode = settings.one_of("render_mode", render_mode, (None, *get_args(RenderMode)))
@@ -57,7 +68,9 @@ class SolitaireEnv(gymnasium.Env[Observations, int]):
         self._has_warned = False
         self._is_seeded = False
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observations, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, dict[str, Any]]:
         """Starts a random deal, or the `deal` or `position` in `options`."""
         super().reset(seed=seed)
         if seed is None and not self._is_seeded:
@@ -71,15 +84,23 @@ class SolitaireEnv(gymnasium.Env[Observations, int]):
 
     def step(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         action = settings.whole_number("action", action, 0, len(self.action_names) - 1)
-        (observation, mask), reward, terminated, truncated, won, illegal = self._game.step(action, self._pass_illegal)
+        (observation, mask), reward, terminated, truncated, won, illegal = self._game.step(
+            action, self._pass_illegal
+        )
         if illegal and not self._has_warned:
             self._has_warned = True
             settings.warn_of_illegal_action()
         if self.render_mode == "human":
             self.render()
-        return observation, reward, terminated, truncated, {"action_mask": mask, "won": won, "illegal_action": illegal}
+        return (
+            observation,
+            reward,
+            terminated,
+            truncated,
+            {"action_mask": mask, "won": won, "illegal_action": illegal},
+        )
 
-    def render(self) -> str | Frame | None:  # type: ignore[override]
+    def render(self) -> str | Frame | None:
         if self.render_mode == "rgb_array":
             return draw(json.loads(self._game.layout()))
         if self.render_mode == "human":
@@ -90,9 +111,19 @@ class SolitaireEnv(gymnasium.Env[Observations, int]):
         """True for each legal action, as sb3-contrib asks for it."""
         return self._game.mask().view(np.bool_)
 
-    def agent_action(self, agent: str = "greedy", *, seed: int = 0) -> int:
-        """The action of a built-in agent, which sees only what a player sees."""
-        return self._game.advise(agent, settings.whole_number("seed", seed))
+    def agent_action(self, agent: str = "greedy", *, budget: int | None = None, seed: int = 0) -> int:
+        """The action of `"random"`, `"greedy"` or `"search"`, which see only what a player sees."""
+        return self._game.advise(
+            agent, settings.optional_count("budget", budget), settings.whole_number("seed", seed)
+        )
+
+    def solve(self, *, budget: int | None = None, memory_mb: int | None = None) -> Solution:
+        """Decides the present position, seeing every card."""
+        record, actions = self._game.solve(
+            settings.optional_count("budget", budget), settings.optional_count("memory_mb", memory_mb)
+        )
+        solved = json.loads(record)
+        return Solution(solved["outcome"], solved["moves"], actions)
 
     def resampled(self, seed: int | None = None) -> "SolitaireEnv":
         """A copy to plan with: the cards that the player has not seen are drawn afresh."""
@@ -112,10 +143,7 @@ class SolitaireEnv(gymnasium.Env[Observations, int]):
 
     def save_record(self, path: str | os.PathLike[str]) -> None:
         """Appends the game so far to a file of records."""
-        with open(path, "ab+") as file:
-            file.seek(max(file.tell() - 1, 0))
-            line_end = b"" if file.read(1) in (b"", b"\n") else b"\n"
-            file.write(line_end + self._game.record().encode())
+        self._game.save_record(path)
 
     def _random_seed(self) -> int:
         return int(self.np_random.integers(WORD, dtype=np.uint64))

@@ -48,6 +48,10 @@ class Evaluation:
         summary = json.loads(_native.summarise(tally))
         return cls(**{**summary, "ci95": tuple(summary["ci95"])}, _tally=tally)
 
+    def __str__(self) -> str:
+        low, high = (100 * bound for bound in self.ci95)
+        return f"won {self.win_rate:.2%} of {self.deals} deals (95% interval {low:.2f} to {high:.2f})"
+
     def __add__(self, later: "Evaluation") -> "Evaluation":
         return self._of(_native.join_tallies(self._tally, later._tally))
 
@@ -74,6 +78,7 @@ def evaluate(
     sample: bool = False,
     allow_repeats: bool = False,
     batch_size: int = 256,
+    budget: int | None = None,
     threads: int | None = None,
     shard: tuple[int, int] = (0, 1),
     record: FilePath | None = None,
@@ -86,6 +91,7 @@ def evaluate(
         observation: the encoding that a callable reads; `"features"` by default.
         sample: draw from the softmax of the scores instead of taking the highest.
         allow_repeats: leave in the masks the actions that return to an earlier position.
+        budget: the most positions that `"search"` looks at in one search.
         threads: by default all cores for a built-in agent, and the calling thread for a callable.
         shard: `(i, n)` plays only the `i`-th of `n` consecutive parts of the deals.
         record: a file to write the games to.
@@ -94,12 +100,22 @@ def evaluate(
         policy = OnnxPolicy(policy)
     if isinstance(policy, OnnxPolicy):
         observation = observation or policy.observation
-    checked = settings.make_settings(game, rules, settings.env_json(observation or "features", "progress", assist, max_steps))
+    checked = settings.make_settings(
+        game, rules, settings.env_json(observation or "features", "progress", assist, max_steps)
+    )
     if isinstance(policy, OnnxPolicy):
         policy.check_reads(settings.ObservationSpec.of(checked))
     options = {
-        **job_options(deals, first_deal, positions, 1 if threads is None and callable(policy) else threads, shard, record),
+        **job_options(
+            deals,
+            first_deal,
+            positions,
+            1 if threads is None and callable(policy) else threads,
+            shard,
+            record,
+        ),
         "seed": whole_number("seed", seed),
+        "budget": settings.optional_count("budget", budget),
         "sample": bool(sample),
         "allow_repeats": bool(allow_repeats),
         "batch_size": whole_number("batch_size", batch_size, 1, 2**20),
@@ -109,14 +125,19 @@ def evaluate(
 
 
 def job_options(
-    deals: int, first_deal: int, positions: FilePath | None, threads: int | None, shard: tuple[int, int], record: FilePath | None
+    deals: int,
+    first_deal: int,
+    positions: FilePath | None,
+    threads: int | None,
+    shard: tuple[int, int],
+    record: FilePath | None,
 ) -> dict[str, Any]:
     """Which deals the native module is to work on, and how."""
     return {
         "deals": whole_number("deals", deals, 1),
         "first_deal": whole_number("first_deal", first_deal),
         "positions": None if positions is None else os.fspath(positions),
-        "threads": None if threads is None else whole_number("threads", threads, 1),
+        "threads": settings.optional_count("threads", threads),
         "shard": [whole_number("shard", part) for part in shard],
         "record": None if record is None else os.fspath(record),
     }

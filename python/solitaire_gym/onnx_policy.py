@@ -36,5 +36,6 @@ class OnnxPolicy:
         name, version = self.metadata["encoding"], self.metadata["encoding_version"]
         if (name, version) != (spec.name, str(spec.version)):
             raise ValueError(
-                f"{self._path}: the model reads the encoding {name}, version {version}, not {spec.name}, version {spec.version}"
+                f"{self._path}: the model reads the encoding {name}, version {version}, "
+                f"not {spec.name}, version {spec.version}"
             )

@@ -22,7 +22,17 @@ class Decisions(NamedTuple):
     """Whether that game was won."""
 
 
-def load_decisions(path: str | os.PathLike[str], *, observation: Encoding = "features", assist: bool = True) -> Decisions:
+def load_decisions(
+    path: str | os.PathLike[str], *, observation: Encoding = "features", assist: bool = True
+) -> Decisions:
     """Checks the records in a file, and returns what an agent would have seen and done in them."""
-    game, observations, masks, *columns = _native.read_decisions(path, settings.env_json(observation, "progress", assist, None))
-    return Decisions(observations.reshape(-1, len(game.highs())), masks.reshape(-1, len(game.action_names())), *columns)
+    game, observations, masks, actions, games, won = _native.read_decisions(
+        path, settings.env_json(observation, "progress", assist, None)
+    )
+    return Decisions(
+        observations.reshape(-1, len(game.highs())),
+        masks.reshape(-1, len(game.action_names())),
+        actions,
+        games,
+        won,
+    )

@@ -22,7 +22,10 @@ _SUITS: dict[str, tuple[list[tuple[float, float, float]], list[list[tuple[float,
     "C": ([(0.5, 0.23, 0.23), (0.23, 0.6, 0.23), (0.77, 0.6, 0.23), (0.5, 0.52, 0.12)], [_STEM]),
     "D": ([], [[(0.5, 0.0), (0.9, 0.5), (0.5, 1.0), (0.1, 0.5)]]),
     "H": ([(0.26, 0.28, 0.26), (0.74, 0.28, 0.26)], [[(0.04, 0.43), (0.5, 0.3), (0.96, 0.43), (0.5, 1.0)]]),
-    "S": ([(0.27, 0.6, 0.23), (0.73, 0.6, 0.23)], [[(0.08, 0.47), (0.5, 0.0), (0.92, 0.47), (0.5, 0.62)], _STEM]),
+    "S": (
+        [(0.27, 0.6, 0.23), (0.73, 0.6, 0.23)],
+        [[(0.08, 0.47), (0.5, 0.0), (0.92, 0.47), (0.5, 0.62)], _STEM],
+    ),
 }
 
 
@@ -46,7 +49,9 @@ def _card(name: str) -> Image.Image:
         discs, polygons = _SUITS[suit]
         for left, top, size in ((37 * scale, 4 * scale, 17 * scale), (14 * scale, 34 * scale, 32 * scale)):
             for x, y, radius in discs:
-                corners = [(left + (x + side * radius) * size, top + (y + side * radius) * size) for side in (-1, 1)]
+                corners = [
+                    (left + (x + side * radius) * size, top + (y + side * radius) * size) for side in (-1, 1)
+                ]
                 pen.ellipse(corners, ink)
             for polygon in polygons:
                 pen.polygon([(left + x * size, top + y * size) for x, y in polygon], ink)
@@ -63,7 +68,9 @@ def draw(layout: dict[str, Any]) -> Frame:
         for column, spot in enumerate(spots):
             left, cards = _MARGIN + column * _COLUMN, spot["cards"]
             pen.text((left, top - _LABEL_HEIGHT), spot["name"], _CHALK, _font(15))
-            pen.rounded_rectangle((left + 1, top + 1, left + _CARD_WIDTH - 2, top + _CARD_HEIGHT - 2), 6, None, _CHALK)
+            pen.rounded_rectangle(
+                (left + 1, top + 1, left + _CARD_WIDTH - 2, top + _CARD_HEIGHT - 2), 6, None, _CHALK
+            )
             fan = min(_FAN, (caption_top - top - _CARD_HEIGHT) // max(len(cards) - 1, 1))
             for level, name in enumerate(cards):
                 image.paste(_card(name), (left, top + level * fan), _card(name))

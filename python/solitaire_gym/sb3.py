@@ -18,7 +18,9 @@ class SolitaireVecEnv(VecEnv):
     """Takes the keywords of `SolitaireVectorEnv`. MaskablePPO finds its masks with no wrapper."""
 
     def __init__(self, game: str = "tournament", num_envs: int = 1, **keywords: Any) -> None:
-        self.batch = SolitaireVectorEnv(game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, copy=True, **keywords)
+        self.batch = SolitaireVectorEnv(
+            game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, copy=True, **keywords
+        )
         self._actions: NDArray[Any] = np.zeros(num_envs, np.int64)
         super().__init__(num_envs, self.batch.single_observation_space, self.batch.single_action_space)
 
@@ -33,7 +35,9 @@ class SolitaireVecEnv(VecEnv):
 
     def _reset_one_by_one(self) -> Observations:
         for row, options in enumerate(self._options):
-            observations, _ = self.batch.reset(seed=self._seeds, options={**options, "reset_mask": np.arange(self.num_envs) == row})
+            observations, _ = self.batch.reset(
+                seed=self._seeds, options={**options, "reset_mask": np.arange(self.num_envs) == row}
+            )
         return observations
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -43,7 +47,8 @@ class SolitaireVecEnv(VecEnv):
         observations, rewards, terminated, truncated, info = self.batch.step(self._actions)
         ended = terminated | truncated
         infos: list[dict[str, Any]] = [
-            {"illegal_action": illegal, "TimeLimit.truncated": False} for illegal in info["illegal_action"].tolist()
+            {"illegal_action": illegal, "TimeLimit.truncated": False}
+            for illegal in info["illegal_action"].tolist()
         ]
         for row in np.flatnonzero(ended).tolist():
             infos[row] = {
@@ -57,7 +62,9 @@ class SolitaireVecEnv(VecEnv):
     def action_masks(self) -> NDArray[np.bool_]:
         return self.batch.action_masks()
 
-    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
+    ) -> list[Any]:
         """Calls a method of the batch that returns a row for each environment, such as `action_masks`."""
         rows = getattr(self.batch, method_name)(*args, **keywords)
         return [rows[row] for row in self._get_indices(indices)]
@@ -70,7 +77,9 @@ class SolitaireVecEnv(VecEnv):
             raise ValueError("the environments of a batch share their attributes; set one for all of them")
         setattr(self.batch, attr_name, value)
 
-    def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None) -> list[bool]:
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Any]:

@@ -61,7 +61,9 @@ class ObservationSpec:
         for fields, columns in ((self.position, ()), (self.per_move, (self.actions,))):
             for field in fields:
                 end = start + field.len * (self.actions if columns else 1)
-                views[field.name] = observations[..., start:end].reshape(*observations.shape[:-1], field.len, *columns)
+                views[field.name] = observations[..., start:end].reshape(
+                    *observations.shape[:-1], field.len, *columns
+                )
                 start = end
         return views
 
@@ -82,6 +84,10 @@ def whole_number(name: str, value: Any, lowest: int = 0, highest: int = WORD - 1
     return number
 
 
+def optional_count(name: str, value: int | None) -> int | None:
+    return None if value is None else whole_number(name, value, 1)
+
+
 def env_json(observation: Encoding, reward: Reward, assist: bool, max_steps: int | None) -> str:
     return json.dumps(
         {
@@ -94,11 +100,13 @@ def env_json(observation: Encoding, reward: Reward, assist: bool, max_steps: int
 
 
 def make_settings(game: str, rules: Mapping[str, bool] | None, env: str) -> _native.Settings:
-    options = {key: bool(one_of(f"rule {key}", value, (True, False))) for key, value in dict(rules or {}).items()}
+    options = {
+        key: bool(one_of(f"rule {key}", value, (True, False))) for key, value in dict(rules or {}).items()
+    }
     return _native.Settings(game, json.dumps(options), env)
 
 
-def observation_space(settings: _native.Settings) -> spaces.Box:
+def observation_space(settings: _native.Settings) -> spaces.Space[Any]:
     return spaces.Box(0, np.frombuffer(settings.highs(), np.uint8).copy(), dtype=np.uint8)
 
 

@@ -12,7 +12,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from solitaire_gym import _native, settings
 from solitaire_gym.rendering import Frame, draw
-from solitaire_gym.settings import WORD, Encoding, Masks, Observations, ObservationSpec, OnIllegal, RenderMode, Reward
+from solitaire_gym.settings import (
+    WORD,
+    Encoding,
+    Masks,
+    Observations,
+    ObservationSpec,
+    OnIllegal,
+    RenderMode,
+    Reward,
+)
 
 Flags = NDArray[np.bool_]
 
@@ -65,7 +74,12 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         self.render_mode = settings.one_of("render_mode", render_mode, (None, *get_args(RenderMode)))
         self.copy = copy
         pass_illegal = settings.one_of("on_illegal", on_illegal, get_args(OnIllegal)) == "warn"
-        options = (self.num_envs, self.autoreset_mode.value, pass_illegal, settings.whole_number("threads", threads, 1))
+        options = (
+            self.num_envs,
+            self.autoreset_mode.value,
+            pass_illegal,
+            settings.whole_number("threads", threads, 1),
+        )
         self._games = _native.Batch(checked, options, None)
 
         self.action_names = tuple(checked.action_names())
@@ -89,10 +103,17 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         options = dict(options or {})
         chosen = np.array(options.pop("reset_mask", self._every_row))
         if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
-            raise ValueError(f"reset_mask must be bool of shape ({self.num_envs},), not {chosen.dtype} of shape {chosen.shape}")
+            raise ValueError(
+                f"reset_mask must be bool of shape ({self.num_envs},), "
+                f"not {chosen.dtype} of shape {chosen.shape}"
+            )
         seeds = self._row_seeds(seed)
         arrays = self._allocate() if self.copy else self._arrays
-        self._games.reset([(row, seeds[row]) for row in np.flatnonzero(chosen).tolist()], *settings.chosen_start(options), arrays)
+        self._games.reset(
+            [(row, seeds[row]) for row in np.flatnonzero(chosen).tolist()],
+            *settings.chosen_start(options),
+            arrays,
+        )
         self._arrays = arrays
         self._is_seeded |= chosen
         if self.render_mode == "human":
@@ -100,7 +121,9 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         no_rows = np.zeros((2, self.num_envs), np.bool_)
         return arrays.observations, _info(arrays.masks * chosen[:, None], no_rows[0], no_rows[1], chosen)
 
-    def step(self, actions: ArrayLike) -> tuple[Observations, NDArray[np.float32], Flags, Flags, dict[str, Any]]:
+    def step(
+        self, actions: ArrayLike
+    ) -> tuple[Observations, NDArray[np.float32], Flags, Flags, dict[str, Any]]:
         actions = np.asarray(actions)
         if actions.shape != (self.num_envs,):
             raise ValueError(f"actions must have shape ({self.num_envs},), not {actions.shape}")
@@ -124,15 +147,18 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         final_observations = np.full(self.num_envs, None, object)
         for row in np.flatnonzero(ended).tolist():
             final_observations[row] = finals[0][row].copy()
-        info["final_obs"], info["final_info"] = final_observations, _info(finals[1] * ended[:, None], won, illegal & ended, ended)
+        info["final_obs"], info["final_info"] = (
+            final_observations,
+            _info(finals[1] * ended[:, None], won, illegal & ended, ended),
+        )
         info["_final_obs"] = info["_final_info"] = ended
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> Flags:
         """True for each legal action, a row for each environment."""
-        return self._arrays.masks != 0
+        return self._arrays.masks.astype(np.bool_)
 
-    def render(self) -> tuple[str | Frame, ...] | None:  # type: ignore[override]
+    def render(self) -> tuple[str | Frame, ...] | None:
         if self.render_mode == "rgb_array":
             return tuple(draw(layout) for layout in json.loads(self._games.layouts()))
         if self.render_mode == "human":
@@ -144,7 +170,9 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
             return np.empty(self._observation_shape, np.uint8), np.empty(self._mask_shape, np.int8)
 
         finals = view() if self.autoreset_mode is AutoresetMode.SAME_STEP else None
-        return _Arrays(*view(), np.empty(self.num_envs, np.float32), np.zeros((4, self.num_envs), np.bool_), finals)
+        return _Arrays(
+            *view(), np.empty(self.num_envs, np.float32), np.zeros((4, self.num_envs), np.bool_), finals
+        )
 
     def _row_seeds(self, seed: int | Sequence[int | None] | None) -> list[int | None]:
         """A row that has never had a seed, and gets none, gets a random one."""
@@ -168,4 +196,11 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
 
 def _info(masks: Masks, won: Flags, illegal: Flags, rows: Flags) -> dict[str, Any]:
     """Gymnasium's form: beside each key, which rows have it."""
-    return {"action_mask": masks, "_action_mask": rows, "won": won, "_won": rows, "illegal_action": illegal, "_illegal_action": rows}
+    return {
+        "action_mask": masks,
+        "_action_mask": rows,
+        "won": won,
+        "_won": rows,
+        "illegal_action": illegal,
+        "_illegal_action": rows,
+    }

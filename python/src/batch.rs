@@ -14,14 +14,26 @@ type Rows = Vec<(usize, Option<u64>)>;
 
 /// [`BatchEnv`] for any game.
 trait AnyBatch: Send + Sync {
-    fn reset(&mut self, rows: Rows, deal: Option<u64>, position: Option<&str>, out: TransitionsMut) -> Result<()>;
+    fn reset(
+        &mut self,
+        rows: Rows,
+        deal: Option<u64>,
+        position: Option<&str>,
+        out: TransitionsMut,
+    ) -> Result<()>;
     fn step(&mut self, actions: &[Action], out: TransitionsMut) -> Result<()>;
     fn layouts(&self) -> Vec<Layout>;
     fn state(&self) -> serde_json::Value;
 }
 
 impl<G: Solitaire> AnyBatch for BatchEnv<G> {
-    fn reset(&mut self, rows: Rows, deal: Option<u64>, position: Option<&str>, out: TransitionsMut) -> Result<()> {
+    fn reset(
+        &mut self,
+        rows: Rows,
+        deal: Option<u64>,
+        position: Option<&str>,
+        out: TransitionsMut,
+    ) -> Result<()> {
         let rules = self.episodes().next().expect("a batch is never empty").game().rules();
         self.reset_rows(rows, chosen_start(rules, deal, position)?, out)
     }
@@ -57,7 +69,9 @@ impl Arrays<'_> {
         let rewards = rewards.as_slice_mut().unwrap_or_default();
         let mut flags = flags.as_slice_mut().unwrap_or_default().chunks_mut(rewards.len().max(1));
         let [terminated, truncated, won, illegal] = std::array::from_fn(|_| flags.next().unwrap_or_default());
-        let finals = finals.as_mut().and_then(|(observations, masks)| observations.as_slice_mut().ok().zip(masks.as_slice_mut().ok()));
+        let finals = finals.as_mut().and_then(|(observations, masks)| {
+            observations.as_slice_mut().ok().zip(masks.as_slice_mut().ok())
+        });
         let (final_observations, final_masks) = finals.unwrap_or_default();
         TransitionsMut {
             observations: observations.as_slice_mut().unwrap_or_default(),
@@ -104,7 +118,14 @@ impl Batch {
         (self.settings.clone_ref(py), self.options.clone(), self.env.state().to_string())
     }
 
-    fn reset(&mut self, py: Python, rows: Rows, deal: Option<u64>, position: Option<&str>, mut arrays: Arrays) -> Fallible<()> {
+    fn reset(
+        &mut self,
+        py: Python,
+        rows: Rows,
+        deal: Option<u64>,
+        position: Option<&str>,
+        mut arrays: Arrays,
+    ) -> Fallible<()> {
         let out = arrays.slices();
         Ok(py.detach(|| self.env.reset(rows, deal, position, out))?)
     }
@@ -115,9 +136,11 @@ impl Batch {
         self.actions.clear();
         given.for_each(|&action| self.actions.push(action as Action));
         let out = arrays.slices();
-        py.detach(|| self.env.step(&self.actions, out)).map_err(|error| match given.iter().position(|&action| action < 0) {
-            Some(row) => Error::Invalid(format!("environment {row}: action {} is negative", given[row])),
-            None => error,
+        py.detach(|| self.env.step(&self.actions, out)).map_err(|error| {
+            match given.iter().position(|&action| action < 0) {
+                Some(row) => Error::Invalid(format!("environment {row}: action {} is negative", given[row])),
+                None => error,
+            }
         })?;
         Ok(arrays.slices().illegal.iter().fold(false, |any, &illegal| any | illegal))
     }

@@ -37,7 +37,9 @@ impl From<Failure> for PyErr {
     fn from(Failure(error): Failure) -> Self {
         let message = error.to_string();
         match error {
-            Error::External(raised) => raised.downcast().map_or_else(|_| PyValueError::new_err(message), |raised| *raised),
+            Error::External(raised) => {
+                raised.downcast().map_or_else(|_| PyValueError::new_err(message), |raised| *raised)
+            }
             // With a number, `OSError` turns itself into `FileNotFoundError` and the like.
             Error::File { cause, .. } => PyOSError::new_err((cause.raw_os_error(), message)),
             _ => PyValueError::new_err(message),
@@ -50,7 +52,7 @@ mod _native {
     #[pymodule_export]
     use crate::batch::Batch;
     #[pymodule_export]
-    use crate::evaluation::{evaluate, join_tallies, summarise, tally_difference};
+    use crate::evaluation::{evaluate, join_tallies, solve, summarise, tally_difference};
     #[pymodule_export]
     use crate::records::read_decisions;
     #[pymodule_export]

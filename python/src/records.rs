@@ -22,7 +22,8 @@ struct Columns {
 }
 
 type Column<'py, T> = Bound<'py, PyArray1<T>>;
-type Decisions<'py> = (Settings, Column<'py, u8>, Column<'py, i8>, Column<'py, i64>, Column<'py, i64>, Column<'py, bool>);
+type Decisions<'py> =
+    (Settings, Column<'py, u8>, Column<'py, i8>, Column<'py, i64>, Column<'py, i64>, Column<'py, bool>);
 
 /// The first record's game, then observations, masks, actions, each row's record and whether that was won.
 #[pyfunction]
@@ -30,9 +31,17 @@ pub fn read_decisions<'py>(py: Python<'py>, path: PathBuf, env: &str) -> Fallibl
     let env: EnvConfig = parse("settings", env)?;
     let first = record::lines(&path)?.next().expect("a file without records is refused");
     let game = first?.with_record(|record| record.spec())?;
-    let Columns { observations, masks, actions, games, won } = py.detach(|| with_game!(game, G => read::<G>(&path, env)))?;
+    let Columns { observations, masks, actions, games, won } =
+        py.detach(|| with_game!(game, G => read::<G>(&path, env)))?;
     let (observations, masks) = (observations.into_pyarray(py), masks.into_pyarray(py));
-    Ok((Settings { game, env }, observations, masks, actions.into_pyarray(py), games.into_pyarray(py), won.into_pyarray(py)))
+    Ok((
+        Settings { game, env },
+        observations,
+        masks,
+        actions.into_pyarray(py),
+        games.into_pyarray(py),
+        won.into_pyarray(py),
+    ))
 }
 
 fn read<G: Solitaire>(path: &Path, env: EnvConfig) -> Result<Columns> {

@@ -2,7 +2,9 @@
 
 use pyo3::prelude::*;
 use serde_json::json;
+use solitaire_gym::agents::BuiltIn;
 use solitaire_gym::env::Start;
+use solitaire_gym::solver::Budget;
 use solitaire_gym::{Encode, EnvConfig, Error, Game, GameSpec, Notation, Solitaire, with_game};
 
 use crate::Fallible;
@@ -23,7 +25,8 @@ impl Settings {
     #[new]
     fn new(game: &str, rules: &str, env: &str) -> Fallible<Self> {
         let rules = parse("rules", rules)?;
-        let settings = Self { game: game.parse::<GameSpec>()?.with_options(&rules)?, env: parse("settings", env)? };
+        let settings =
+            Self { game: game.parse::<GameSpec>()?.with_options(&rules)?, env: parse("settings", env)? };
         settings.env.check()?;
         Ok(settings)
     }
@@ -47,12 +50,29 @@ impl Settings {
 
 /// Reads JSON that Python wrote, whose line and column would mean nothing to the user.
 pub fn parse<T: serde::de::DeserializeOwned>(name: &str, json: &str) -> Result<T, Error> {
-    serde_json::from_str(json).and_then(serde_json::from_value).map_err(|error| Error::invalid(error).at(name))
+    serde_json::from_str(json)
+        .and_then(serde_json::from_value)
+        .map_err(|error| Error::invalid(error).at(name))
 }
 
 /// The start that a reset's options name, if any.
-pub fn chosen_start<G: Solitaire>(rules: G::Rules, deal: Option<u64>, position: Option<&str>) -> Result<Option<Start<G>>, Error> {
+pub fn chosen_start<G: Solitaire>(
+    rules: G::Rules,
+    deal: Option<u64>,
+    position: Option<&str>,
+) -> Result<Option<Start<G>>, Error> {
     let Some(position) = position else { return Ok(deal.map(|number| Start::deal(rules, number))) };
     let game = G::from_json(rules, &parse("position", position)?).map_err(|error| error.at("position"))?;
     Ok(Some(Start::position(game)))
+}
+
+pub fn built_in(name: &str, budget: Option<u64>) -> Result<BuiltIn, Error> {
+    name.parse::<BuiltIn>()?.with_budget(budget.unwrap_or(BuiltIn::DEFAULT_NODES))
+}
+
+pub fn budget(nodes: Option<u64>, memory_mb: Option<u64>) -> Result<Budget, Error> {
+    let default = Budget::default();
+    let budget =
+        Budget { nodes: nodes.unwrap_or(default.nodes), memory_mb: memory_mb.unwrap_or(default.memory_mb) };
+    budget.check().map(|()| budget)
 }

@@ -1,18 +1,21 @@
 //! One environment, with the actions of its game so far.
 
+use std::path::PathBuf;
+
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use solitaire_gym::agents::{Advisor, BuiltIn};
-use solitaire_gym::env::{Episode, Step};
+use solitaire_gym::env::{Episode, Start, Step};
 use solitaire_gym::layout::Layout;
 use solitaire_gym::ndarray::Array1;
-use solitaire_gym::record::Record;
+use solitaire_gym::record::{Record, Replay};
+use solitaire_gym::solver::{Budget, SolvedGame, solve};
 use solitaire_gym::{Action, Env, Error, Outcome, Random, Result, Solitaire, with_game};
 
 use crate::Fallible;
-use crate::settings::{Settings, chosen_start};
+use crate::settings::{Settings, budget, built_in, chosen_start};
 
 /// [`Logged`] for any game.
 trait AnySingle: Send + Sync {
@@ -21,6 +24,8 @@ trait AnySingle: Send + Sync {
     fn step(&mut self, action: Action, pass_illegal: bool) -> Result<(Step, bool)>;
     fn resample(&mut self, seed: u64);
     fn advise(&mut self, agent: BuiltIn, seed: u64) -> Result<Action>;
+    /// The solver's record, and its moves as this environment's actions.
+    fn solve(&self, budget: Budget) -> (Record, Vec<Action>);
     fn observation(&self) -> Array1<u8>;
     fn mask(&self) -> Array1<i8>;
     fn outcome(&self) -> Outcome;
@@ -66,9 +71,6 @@ impl<G: Solitaire> AnySingle for Logged<G> {
             step => step?,
         };
         self.actions.push(action);
-        if let Some((advisor, _)) = &mut self.advisor {
-            advisor.follow(action)?;
-        }
         Ok((step, false))
     }
 
@@ -78,12 +80,18 @@ impl<G: Solitaire> AnySingle for Logged<G> {
     }
 
     fn advise(&mut self, agent: BuiltIn, seed: u64) -> Result<Action> {
-        if let Some((advisor, _)) = self.advisor.as_mut().filter(|(advisor, old_seed)| (*advisor.agent(), *old_seed) == (agent, seed)) {
-            return advisor.advise();
-        }
-        let mut advisor = Advisor::new(agent, Episode::new(self.env.start().game, *self.env.episode().config()), seed);
-        self.actions.iter().try_for_each(|&action| advisor.follow(action))?;
-        self.advisor.insert((advisor, seed)).0.advise()
+        self.advisor.take_if(|(advisor, old_seed)| (*advisor.agent(), *old_seed) != (agent, seed));
+        let start = || Episode::new(self.env.start().game, *self.env.episode().config());
+        self.advisor.get_or_insert_with(|| (Advisor::new(agent, start(), seed), seed)).0.advise(&self.actions)
+    }
+
+    fn solve(&self, budget: Budget) -> (Record, Vec<Action>) {
+        let start = Start::position(*self.env.game());
+        let solved = SolvedGame { start, solution: solve(&start.game, budget) };
+        let record = solved.record();
+        let decisions =
+            Replay::<G>::new(&record).and_then(|replay| replay.decisions(self.env.episode().config().assist));
+        (record, decisions.expect("a solution replays").into_iter().map(|(_, action)| action).collect())
     }
 
     fn observation(&self) -> Array1<u8> {
@@ -107,7 +115,12 @@ impl<G: Solitaire> AnySingle for Logged<G> {
     }
 
     fn record(&self) -> Record {
-        Record::of_actions(self.env.start(), self.env.episode().config().assist, self.actions.iter().copied(), self.outcome())
+        Record::of_actions(
+            self.env.start(),
+            self.env.episode().config().assist,
+            self.actions.iter().copied(),
+            self.outcome(),
+        )
     }
 
     fn state(&self) -> serde_json::Value {
@@ -144,9 +157,21 @@ impl Single {
     }
 
     /// The observation and mask, then the reward, terminated, truncated, won and illegal.
-    fn step<'py>(&mut self, py: Python<'py>, action: Action, pass_illegal: bool) -> Fallible<(View<'py>, f32, bool, bool, bool, bool)> {
+    fn step<'py>(
+        &mut self,
+        py: Python<'py>,
+        action: Action,
+        pass_illegal: bool,
+    ) -> Fallible<(View<'py>, f32, bool, bool, bool, bool)> {
         let (step, illegal) = self.env.step(action, pass_illegal)?;
-        Ok((self.view(py), step.reward, step.terminated, step.truncated, self.env.outcome() == Outcome::Won, illegal))
+        Ok((
+            self.view(py),
+            step.reward,
+            step.terminated,
+            step.truncated,
+            self.env.outcome() == Outcome::Won,
+            illegal,
+        ))
     }
 
     fn view<'py>(&self, py: Python<'py>) -> View<'py> {
@@ -161,8 +186,23 @@ impl Single {
         self.env.resample(seed);
     }
 
-    fn advise(&mut self, py: Python, agent: &str, seed: u64) -> Fallible<Action> {
-        Ok(py.detach(|| self.env.advise(agent.parse()?, seed))?)
+    fn advise(&mut self, py: Python, agent: &str, budget: Option<u64>, seed: u64) -> Fallible<Action> {
+        Ok(py.detach(|| self.env.advise(built_in(agent, budget)?, seed))?)
+    }
+
+    fn solve(
+        &self,
+        py: Python,
+        nodes: Option<u64>,
+        memory_mb: Option<u64>,
+    ) -> Fallible<(String, Vec<Action>)> {
+        let budget = budget(nodes, memory_mb)?;
+        let (record, actions) = py.detach(|| self.env.solve(budget));
+        Ok((record.to_line(), actions))
+    }
+
+    fn save_record(&self, path: PathBuf) -> Fallible<()> {
+        Ok(self.env.record().append_to(&path)?)
     }
 
     fn text(&self) -> String {

@@ -10,12 +10,13 @@ use crate::{Action, Result, Solitaire};
 pub struct Advisor<G: Solitaire, A: Agent<G>> {
     agent: A,
     seat: Seat<G, A::Memory>,
+    followed: usize,
 }
 
 impl<G: Solitaire, A: Agent<G>> Advisor<G, A> {
     /// Starts to follow a game.
     pub fn new(agent: A, episode: Episode<G>, seed: u64) -> Self {
-        Self { seat: Seat::new(episode, seed, 0, agent.skips_repeats()), agent }
+        Self { seat: Seat::new(episode, seed, 0, agent.skips_repeats()), agent, followed: 0 }
     }
 
     /// The agent.
@@ -23,13 +24,13 @@ impl<G: Solitaire, A: Agent<G>> Advisor<G, A> {
         &self.agent
     }
 
-    /// Notes a legal action that was taken, advised or not.
-    pub fn follow(&mut self, action: Action) -> Result<()> {
-        self.seat.follow(action)
-    }
-
-    /// The agent's action. It repeats a position only if every legal one does.
-    pub fn advise(&mut self) -> Result<Action> {
+    /// The agent's action after `taken`: all the game's actions so far, advised or not, which may
+    /// only grow from call to call. It repeats a position only if every legal action does.
+    pub fn advise(&mut self, taken: &[Action]) -> Result<Action> {
+        for &action in taken.iter().skip(self.followed) {
+            self.seat.follow(action)?;
+            self.followed += 1;
+        }
         self.seat.allow_something();
         ensure!(!self.seat.allowed().is_empty(), "the game is over ({})", self.seat.outcome());
         let actions = self.agent.act(std::slice::from_mut(&mut self.seat))?;

@@ -22,6 +22,9 @@ pub enum BuiltIn {
 }
 
 impl BuiltIn {
+    /// The names that parse.
+    pub const NAMES: &[&str] = &["random", "greedy", "search"];
+
     /// The search agent's budget unless one is given.
     pub const DEFAULT_NODES: u64 = 2_000_000;
 
@@ -40,7 +43,7 @@ impl FromStr for BuiltIn {
             "random" => Ok(Self::Random),
             "greedy" => Ok(Self::Greedy),
             "search" => Ok(Self::Search { nodes: Self::DEFAULT_NODES }),
-            _ => Err(Error::unknown("agent", name, &["random", "greedy", "search"])),
+            _ => Err(Error::unknown("agent", name, Self::NAMES)),
         }
     }
 }
@@ -49,11 +52,12 @@ impl<G: Solitaire> Agent<G> for BuiltIn {
     type Memory = Plan;
 
     fn act(&self, seats: &mut [Seat<G, Plan>]) -> Result<Vec<Action>> {
-        let greedy = |seat: &Seat<G, Plan>| seat.allowed().iter().min_by_key(|&action| Reverse(seat.episode().game().rate(action)));
         let choose = |seat: &mut Seat<G, Plan>| match *self {
             Self::Random => seat.allowed().choose(&mut seat.random),
-            Self::Greedy => greedy(seat),
-            Self::Search { nodes } => search::choose(seat, nodes).or_else(|| greedy(seat)),
+            Self::Greedy => {
+                seat.allowed().iter().min_by_key(|&action| Reverse(seat.episode().game().rate(action)))
+            }
+            Self::Search { nodes } => search::choose(seat, nodes),
         };
         Ok(seats.iter_mut().filter_map(choose).collect())
     }

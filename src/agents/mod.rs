@@ -5,11 +5,10 @@ mod built_in;
 mod policy;
 mod search;
 mod seat;
-pub static WEIGHTS: std::sync::LazyLock<Vec<i32>> = std::sync::LazyLock::new(|| { let mut w: Vec<i32> = std::env::var("W").unwrap_or("0".into()).split(",").map(|x| x.parse().unwrap()).collect(); w.resize(40, 0); w });
 
 pub use advisor::Advisor;
 pub use built_in::BuiltIn;
-pub use policy::{Policy, PolicyAgent, sample_softmax};
+pub use policy::{DEFAULT_BATCH_SIZE, Policy, PolicyAgent, sample_softmax};
 pub use search::Plan;
 pub use seat::Seat;
 

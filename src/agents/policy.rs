@@ -6,6 +6,9 @@ use super::{Agent, Seat};
 use crate::error::ensure;
 use crate::{Action, Encoding, Random, Result, Solitaire};
 
+/// A batch of this many positions fits a core's cache.
+pub const DEFAULT_BATCH_SIZE: usize = 128;
+
 /// Scores the actions of a batch of observations.
 pub trait Policy: Sync {
     /// The encoding that it reads.
@@ -31,7 +34,7 @@ pub struct PolicyAgent<P> {
 impl<P> PolicyAgent<P> {
     /// The agent with the default way of choosing.
     pub fn new(policy: P) -> Self {
-        Self { policy, sample: false, allow_repeats: false, batch_size: 128 }
+        Self { policy, sample: false, allow_repeats: false, batch_size: DEFAULT_BATCH_SIZE }
     }
 }
 
@@ -47,11 +50,19 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
             seat.allowed().write_mask(mask.into_slice().expect("a row is contiguous"));
         }
         let logits = self.policy.logits(observations.view(), masks.view())?;
-        ensure!(logits.dim() == masks.dim(), "the policy gave logits of shape {:?}, not {:?}", logits.dim(), masks.dim());
+        ensure!(
+            logits.dim() == masks.dim(),
+            "the policy gave logits of shape {:?}, not {:?}",
+            logits.dim(),
+            masks.dim()
+        );
 
         let choose = |(seat, logits): (&mut Seat<G>, ndarray::ArrayView1<f32>)| {
             let scored = seat.allowed().iter().map(|action| (action, logits[action]));
-            ensure!(scored.clone().all(|(_, logit)| !logit.is_nan()), "the policy gave NaN for a legal action");
+            ensure!(
+                scored.clone().all(|(_, logit)| !logit.is_nan()),
+                "the policy gave NaN for a legal action"
+            );
             let best = scored.clone().reduce(|best, next| if next.1 > best.1 { next } else { best });
             let (best, _) = best.expect("a game in play allows an action");
             Ok(if self.sample { sample_softmax(scored, &mut seat.random).0 } else { best })
@@ -70,7 +81,10 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
 
 /// Draws from the softmax of at least one scored action; returns the action and its log-probability.
 #[inline]
-pub fn sample_softmax(scored: impl Iterator<Item = (Action, f32)> + Clone, random: &mut Random) -> (Action, f32) {
+pub fn sample_softmax(
+    scored: impl Iterator<Item = (Action, f32)> + Clone,
+    random: &mut Random,
+) -> (Action, f32) {
     let highest = scored.clone().map(|(_, logit)| logit).fold(f32::MIN, f32::max);
     let mut cumulative = arrayvec::ArrayVec::<_, 64>::new();
     let mut total = 0.0;

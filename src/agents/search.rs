@@ -4,13 +4,19 @@
 //! the unseen cards. The best line in each gives a candidate: that line up to the first card that it
 //! turns up. Each candidate is then searched on from in every imagined order, and the best is played.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use super::Seat;
 use crate::solver::{Budget, Findings, search_quickly};
 use crate::{Action, Solitaire};
 
-pub fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
+/// How many imagined orders propose candidates, and how many more each round of comparing them takes.
+const PROPOSING_WORLDS: usize = 12;
+const WORLDS_PER_ROUND: usize = 8;
+/// A search in an imagined order gets one part in this many of the budget.
+const IMAGINED_SHARE: u64 = 600;
+/// The fewest actions of a line that does not win to follow before searching again.
+const ACTIONS_BEFORE_RETRY: usize = 20;
 
 /// What the search agent keeps between moves.
 #[derive(Default)]
@@ -21,24 +27,29 @@ pub struct Plan {
     stuck_with: Option<u32>,
 }
 
-/// The planned action, or `None` if the heuristic should choose.
+/// The next action of the plan. Where nothing better can be reached, any action is as good as another.
 pub fn choose<G: Solitaire>(seat: &mut Seat<G, Plan>, nodes: u64) -> Option<Action> {
     let episode = seat.imagine();
     let (game, assist) = (*episode.game(), episode.config().assist);
-    if game.unseen_cards() > 0 && game.can_wait_to_see() {
-        return None;
-    }
     if seat.memory.actions.front().is_none_or(|&(expected, _)| expected != game.fingerprint()) {
         if let Some(automatic) = game.automatic_action() {
             return Some(automatic);
         }
-        if seat.memory.stuck_with == Some(game.unseen_cards()) {
-            return seat.allowed().choose(&mut seat.random);
-        }
-        let line = if game.unseen_cards() == 0 { open_line(&game, nodes) } else { blind_line(seat, nodes) };
-        seat.memory = Plan { stuck_with: line.is_empty().then_some(game.unseen_cards()), actions: spell_out(game, &line, assist) };
+        let line = match game.unseen_cards() {
+            unseen if seat.memory.stuck_with == Some(unseen) => Vec::new(),
+            0 => open_line(&game, nodes),
+            _ => game.action_while_waiting().map_or_else(|| blind_line(seat, nodes), |action| vec![action]),
+        };
+        seat.memory = Plan {
+            stuck_with: line.is_empty().then_some(game.unseen_cards()),
+            actions: spell_out(game, &line, assist),
+        };
     }
-    seat.memory.actions.pop_front().map(|(_, action)| action)
+    seat.memory
+        .actions
+        .pop_front()
+        .map(|(_, action)| action)
+        .or_else(|| seat.allowed().choose(&mut seat.random))
 }
 
 fn search<G: Solitaire>(game: &G, nodes: u64) -> Findings<G> {
@@ -49,37 +60,36 @@ fn search<G: Solitaire>(game: &G, nodes: u64) -> Findings<G> {
 fn open_line<G: Solitaire>(game: &G, nodes: u64) -> Vec<Action> {
     let Findings { mut actions, end, nodes: used } = search(game, nodes);
     if !end.is_won() && used >= nodes {
-        actions.truncate(actions.len().div_ceil(2).max(knob("RETRY", 20.0) as usize));
+        actions.truncate(actions.len().div_ceil(2).max(ACTIONS_BEFORE_RETRY));
     }
     actions
 }
 
 fn blind_line<G: Solitaire>(seat: &mut Seat<G, Plan>, nodes: u64) -> Vec<Action> {
-    let worlds: Vec<G> = (0..knob("WORLDS", 12.0) as usize).map(|_| *seat.imagine().game()).collect();
-    let nodes = nodes.div_ceil(knob("SHARE", 5000.0) as u64);
-    let mut candidates: Vec<(u128, Vec<Action>)> = Vec::new();
-    for world in &worlds {
-        let line = until_revealing(*world, search(world, nodes).actions);
-        let key = played(worlds[0], &line).search_key();
-        if !line.is_empty() && candidates.iter().all(|(known, _)| *known != key) {
-            candidates.push((key, line));
+    let (nodes, common_world) = (nodes.div_ceil(IMAGINED_SHARE), *seat.imagine().game());
+    // Each with its worth so far.
+    let mut candidates: Vec<(f32, Vec<Action>)> = Vec::new();
+    let mut ends = HashSet::new();
+    for _ in 0..PROPOSING_WORLDS {
+        let world = *seat.imagine().game();
+        let line = until_revealing(world, search(&world, nodes).actions);
+        if !line.is_empty() && ends.insert(played(common_world, &line).search_key()) {
+            candidates.push((0.0, line));
         }
     }
-    let mut rated: Vec<(i64, Vec<Action>)> = candidates.into_iter().map(|(_, line)| (0, line)).collect();
-    // Successive halving: the better half of the candidates goes on to fresh orders.
-    let bonus = knob("BONUS", 100.0) as i64;
-    while rated.len() > 1 {
-        for _ in 0..knob("TRIALS", 8.0) as usize {
+    // Successive halving: the better half goes on to fresh orders.
+    while candidates.len() > 1 {
+        for _ in 0..WORLDS_PER_ROUND {
             let world = *seat.imagine().game();
-            for (worth, line) in &mut rated {
+            for (worth, line) in &mut candidates {
                 let end = search(&played(world, line), nodes).end;
-                *worth += (end.progress() * 100.0) as i64 + bonus * i64::from(end.is_won());
+                *worth += end.progress() + f32::from(end.is_won());
             }
         }
-        rated.sort_by_key(|(worth, line)| (-worth, line.len()));
-        rated.truncate(rated.len().div_ceil(2));
+        candidates.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.len().cmp(&b.1.len())));
+        candidates.truncate(candidates.len().div_ceil(2));
     }
-    rated.pop().map(|(_, line)| line).unwrap_or_default()
+    candidates.pop().map(|(_, line)| line).unwrap_or_default()
 }
 
 fn played<G: Solitaire>(mut game: G, actions: &[Action]) -> G {
@@ -105,7 +115,9 @@ fn spell_out<G: Solitaire>(mut game: G, line: &[Action], assist: bool) -> VecDeq
         if assist {
             plan.push_back((game.fingerprint(), action));
         }
-        game.apply_assisted(action, |game, action| plan.extend((!assist).then(|| (game.fingerprint(), action))));
+        game.apply_assisted(action, |game, action| {
+            plan.extend((!assist).then(|| (game.fingerprint(), action)))
+        });
     }
     plan
 }

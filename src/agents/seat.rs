@@ -32,7 +32,8 @@ impl<G: Solitaire, Memory: Default> Seat<G, Memory> {
         let mut seat = Self {
             episode,
             allowed: ActionSet::EMPTY,
-            visited: (skip_repeats && can_repeat).then(|| HashSet::with_capacity_and_hasher(64, FixedState::default())),
+            visited: (skip_repeats && can_repeat)
+                .then(|| HashSet::with_capacity_and_hasher(64, FixedState::default())),
             random: Random::stream(seed ^ AGENT_STREAMS, index),
             memory: Memory::default(),
         };
@@ -62,9 +63,7 @@ impl<G: Solitaire, Memory: Default> Seat<G, Memory> {
 
     /// The observation in an encoding.
     pub fn observation(&self, encoding: Encoding) -> Array1<u8> {
-        let mut bytes = vec![0; G::spec(encoding).size()];
-        self.write_observation(encoding, &mut bytes);
-        bytes.into()
+        self.episode.observation_in(encoding)
     }
 
     /// The table as the player sees it.
@@ -87,7 +86,11 @@ impl<G: Solitaire, Memory: Default> Seat<G, Memory> {
     /// Takes an allowed action.
     pub(crate) fn play(&mut self, action: Action) -> Result<()> {
         self.episode.check(action)?;
-        ensure!(self.allowed.contains(action), "action {action} ({}) repeats a position, so the mask withheld it", G::action_name(action));
+        ensure!(
+            self.allowed.contains(action),
+            "action {action} ({}) repeats a position, so the mask withheld it",
+            G::action_name(action)
+        );
         self.follow(action)
     }
 

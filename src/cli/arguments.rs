@@ -12,8 +12,18 @@ use solitaire_gym::{GameSpec, Result, Solitaire, record};
 pub fn count(text: &str) -> Result<u64, String> {
     let digits = text.trim().replace('_', "");
     let is_exact = |number: &f64| number.fract() == 0.0 && (0.0..2_f64.powi(53)).contains(number);
-    let scientific = || digits.parse().ok().filter(|number| digits.contains(['e', 'E']) && is_exact(number)).map(|number| number as u64);
-    digits.parse().ok().or_else(scientific).ok_or_else(|| "expected a whole number, such as 20000, 20_000 or 2e4".into())
+    let scientific = || {
+        digits
+            .parse()
+            .ok()
+            .filter(|number| digits.contains(['e', 'E']) && is_exact(number))
+            .map(|number| number as u64)
+    };
+    digits
+        .parse()
+        .ok()
+        .or_else(scientific)
+        .ok_or_else(|| "expected a whole number, such as 20000, 20_000 or 2e4".into())
 }
 
 /// Reads `key=value`.

@@ -4,134 +4,165 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
-use solitaire_gym::agents::{Agent, BuiltIn, PolicyAgent};
-use solitaire_gym::burn::tensor::Device;
+use solitaire_gym::agents::Agent;
 use solitaire_gym::env::Deals;
-use solitaire_gym::eval::{Difference, EvalConfig, PlayedGame, Summary, Tally, evaluate_watching};
-use solitaire_gym::learn::{Model, MoveScorer, NetworkPolicy};
+use solitaire_gym::eval::{Ceiling, Difference, EvalConfig, PlayedGame, Summary, Tally, evaluate_watching};
+use solitaire_gym::files::{AtomicFile, check_distinct};
 use solitaire_gym::record::Record;
+use solitaire_gym::solver::Budget;
 use solitaire_gym::{EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
 
-use crate::arguments::{CommonArguments, DealArguments, GameArguments, count};
-use crate::output::{self, note, print};
+use crate::arguments::{CommonArguments, DealArguments, GameArguments};
+use crate::output::{self, print};
+use crate::player::{Player, PlayerArguments};
 use crate::recorder::Recorder;
-use crate::table;
+use crate::report::{self, Observer};
+use crate::{solve, table};
 
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
     game: GameArguments,
-    /// random, greedy, a run folder or a model file; several are compared with the first
+    /// random, greedy, pretrained, search, a run folder or a model file; several are compared with the first
     #[arg(long = "agent", value_name = "AGENT", num_args = 1.., required = true)]
     agents: Vec<String>,
     #[command(flatten)]
     deals: DealArguments,
-    /// Seeds the agents' random choices
-    #[arg(long, value_name = "N", default_value = "0", value_parser = count)]
-    seed: u64,
     /// Write every game to this file as JSON Lines, one agent after another
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
-    /// The most positions that `search` looks at in one search
-    #[arg(long, value_name = "NODES", default_value_t = BuiltIn::DEFAULT_NODES, value_parser = count)]
-    budget: u64,
-    /// A network draws its action instead of playing the most probable
+    /// Write a self-contained web page of the results
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Also solve the deals, and give the share of the winnable ones that each agent won
     #[arg(long)]
-    sample: bool,
-    /// A network may return to an earlier position
-    #[arg(long)]
-    allow_repeats: bool,
-    /// Make every move of the rules an action of its own
-    #[arg(long)]
-    no_assist: bool,
+    ceiling: bool,
     /// Truncate a game after this many actions [default: 500, or 2000 with --no-assist]
     #[arg(long, value_name = "N")]
     max_steps: Option<u32>,
     #[command(flatten)]
+    players: PlayerArguments,
+    #[command(flatten)]
     common: CommonArguments,
 }
 
-enum Player {
-    BuiltIn(BuiltIn),
-    Network(Box<PolicyAgent<NetworkPolicy<MoveScorer>>>),
+/// A line of `--json`.
+#[derive(Serialize)]
+pub struct AgentResult<'a> {
+    pub agent: &'a str,
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// From the first agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub difference: Option<Difference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ceiling: Option<CeilingResult>,
 }
 
 #[derive(Serialize)]
-struct ResultLine<'a> {
-    agent: &'a str,
-    #[serde(flatten)]
-    summary: Summary,
-    /// From the first agent.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    difference: Option<Difference>,
+pub struct CeilingResult {
+    pub winnable: u64,
+    pub unknown: u64,
+    pub share_won: Option<f64>,
+    /// The solver saw cards that the agent could not, so `winnable` may be more than any player can win.
+    pub is_upper_bound: bool,
 }
 
-impl Arguments {
-    fn player<G: Solitaire>(&self, name: &str, game: &GameSpec) -> Result<Player> {
-        match name.parse() {
-            Ok(agent) => return BuiltIn::with_budget(agent, self.budget).map(Player::BuiltIn),
-            Err(unknown) if !Path::new(name).exists() => {
-                return Err(Error::Invalid(format!("{unknown}, and no such run folder or model file")));
-            }
-            Err(_) => {}
-        }
-        let model = Model::load(Path::new(name))?;
-        let policy = model.policy::<G>(&Device::flex()).map_err(|error| error.at(name))?;
-        if model.info.game.options() != game.options() {
-            note(format_args!("note: {name} was trained on other rules: {}", model.info.game));
-        }
-        if model.info.env.assist == self.no_assist {
-            let (trained, flag) = if self.no_assist { ("with", "drop") } else { ("without", "add") };
-            note(format_args!("note: {name} was trained {trained} assist; {flag} --no-assist to play it that way"));
-        }
-        let agent = PolicyAgent { sample: self.sample, allow_repeats: self.allow_repeats, ..PolicyAgent::new(policy) };
-        Ok(Player::Network(Box::new(agent)))
-    }
+/// Compares agents that played the same deals.
+pub fn compare<'a>(agents: &[(&'a str, &Tally)], ceiling: Option<&Ceiling>) -> Vec<AgentResult<'a>> {
+    let result = |(index, &(agent, tally)): (usize, &(&'a str, &Tally))| AgentResult {
+        agent,
+        summary: tally.summary(),
+        difference: (index > 0).then(|| tally.difference_from(agents[0].1)),
+        ceiling: ceiling.map(|ceiling| CeilingResult {
+            winnable: ceiling.winnability.winnable,
+            unknown: ceiling.winnability.unknown,
+            share_won: ceiling.share_won(tally),
+            is_upper_bound: ceiling.is_upper_bound,
+        }),
+    };
+    agents.iter().enumerate().map(result).collect()
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let game = arguments.game.spec()?;
-    let tallies = with_game!(game, G => play_all::<G>(arguments, &game))?;
-    let results: Vec<(&str, &Tally)> = arguments.agents.iter().map(String::as_str).zip(&tallies).collect();
-    if !arguments.common.json {
-        return print(format_args!("{game}, {} deals:\n\n{}", tallies[0].summary().deals, table::comparison(&results)));
-    }
-    results.iter().enumerate().try_for_each(|(index, (agent, tally))| {
-        let difference = (index > 0).then(|| tally.difference_from(&tallies[0]));
-        print(serde_json::to_string(&ResultLine { agent, summary: tally.summary(), difference }).map_err(Error::invalid)?)
-    })
+    with_game!(game, G => run_on::<G>(arguments, &game))
 }
 
-fn play_all<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<Vec<Tally>> {
-    let players = arguments.agents.iter().map(|name| arguments.player::<G>(name, game)).collect::<Result<Vec<_>>>()?;
-    let env = EnvConfig { assist: !arguments.no_assist, max_steps: arguments.max_steps, ..EnvConfig::default() };
+fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
+    let Arguments { agents, players, .. } = arguments;
+    let loaded = agents.iter().map(|name| players.player::<G>(name, game)).collect::<Result<Vec<_>>>()?;
     let deals = arguments.deals.deals::<G>(game)?;
-    let inputs = arguments.agents.iter().map(Path::new).chain(arguments.deals.positions.as_deref());
-    let mut session = Session {
-        deals,
-        config: EvalConfig { env, seed: arguments.seed, threads: arguments.common.threads(), ..EvalConfig::default() },
-        recorder: Recorder::new(arguments.record.as_deref(), inputs)?,
+    let env =
+        EnvConfig { assist: !players.no_assist, max_steps: arguments.max_steps, ..EnvConfig::default() };
+    let config =
+        EvalConfig { env, seed: players.seed, threads: arguments.common.threads(), ..EvalConfig::default() };
+    let inputs = || agents.iter().map(Path::new).chain(arguments.deals.positions.as_deref());
+    let create_report = |path: &PathBuf| {
+        check_distinct(path, inputs().chain(arguments.record.as_deref()))
+            .and_then(|()| AtomicFile::create(path))
     };
+    let report_file = arguments.report.as_ref().map(create_report).transpose()?;
+    let mut recorder = Recorder::new(arguments.record.as_deref(), inputs())?;
+
     let play = |(name, player): (&String, &Player)| match player {
-        Player::BuiltIn(agent) => session.play(name, agent),
-        Player::Network(agent) => session.play(name, agent.as_ref()),
+        Player::BuiltIn(agent) => play(name, agent, &deals, &config, &mut recorder),
+        Player::Network(agent) => play(name, agent.as_ref(), &deals, &config, &mut recorder),
     };
-    let tallies = arguments.agents.iter().zip(&players).map(play).collect();
-    session.recorder.finish(tallies)
+    let played = agents.iter().zip(&loaded).map(play).collect::<Result<(Vec<_>, Vec<_>)>>();
+    let (tallies, observers) = recorder.finish(played)?;
+    let ceiling = arguments.ceiling.then(|| {
+        let bar = output::progress_bar(deals.count()).with_message("solving");
+        Ceiling::find(&deals, Budget::default(), config.threads, || output::advance(&bar))
+    });
+    let ceiling = ceiling.transpose()?;
+
+    let results =
+        compare(&agents.iter().map(String::as_str).zip(&tallies).collect::<Vec<_>>(), ceiling.as_ref());
+    let reported = report_file.map_or(Ok(()), |mut file| {
+        file.write(report::page(game, &results, &observers)?.as_bytes())?;
+        file.commit()
+    });
+    let printed = print_results(arguments, game, &results, ceiling.as_ref());
+    reported.and(printed)
 }
 
-/// What all the agents' evaluations share.
-struct Session<'a, G: Solitaire> {
-    deals: Deals<G>,
-    config: EvalConfig,
-    recorder: Recorder<'a>,
+fn play<G: Solitaire>(
+    name: &str,
+    agent: &impl Agent<G>,
+    deals: &Deals<G>,
+    config: &EvalConfig,
+    recorder: &mut Recorder,
+) -> Result<(Tally, Observer<G>)> {
+    let bar = output::progress_bar(deals.count()).with_message(name.to_owned());
+    let (is_recording, mut observer) = (recorder.is_recording(), Observer::new());
+    let digest = |game: &PlayedGame<G>| {
+        is_recording.then(|| Record { agent: Some(name.to_owned()), ..game.record() }.to_line())
+    };
+    let tally = evaluate_watching(agent, deals, config, digest, |game, line| {
+        observer.note(game);
+        recorder.note_game(line, &bar)
+    })?;
+    Ok((tally, observer))
 }
 
-impl<G: Solitaire> Session<'_, G> {
-    fn play(&mut self, name: &str, agent: &impl Agent<G>) -> Result<Tally> {
-        let bar = output::progress_bar(self.deals.count()).with_message(name.to_owned());
-        let is_recording = self.recorder.is_recording();
-        let line = |game: &PlayedGame<G>| is_recording.then(|| Record { agent: Some(name.to_owned()), ..game.record() }.to_line());
-        evaluate_watching(agent, &self.deals, &self.config, line, |line| self.recorder.note_game(line, &bar))
+fn print_results(
+    arguments: &Arguments,
+    game: &GameSpec,
+    results: &[AgentResult],
+    ceiling: Option<&Ceiling>,
+) -> Result<()> {
+    if arguments.common.json {
+        return results
+            .iter()
+            .try_for_each(|result| print(serde_json::to_string(result).map_err(Error::invalid)?));
+    }
+    print(format_args!("{game}, {} deals:\n\n{}", results[0].summary.deals, table::comparison(results)))?;
+    let Some(ceiling) = ceiling else { return Ok(()) };
+    print(format_args!("\nSeeing every card: {}.", solve::describe(&ceiling.winnability)))?;
+    if ceiling.is_upper_bound {
+        print("Cards are hidden in this game, so that is an upper bound on what a player can win.")
+    } else {
+        Ok(())
     }
 }

@@ -3,25 +3,41 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use solitaire_gym::Result;
 use solitaire_gym::learn::Model;
+use solitaire_gym::{Error, Result};
 
 use crate::output::note;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A run folder or a model file
+    /// A run folder, a model file, or `pretrained` with --game
     #[arg(value_name = "RUN|MODEL")]
     model: PathBuf,
     /// The file to write: FILE.onnx or FILE.safetensors
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// The game whose pretrained model is meant
+    #[arg(long)]
+    game: Option<String>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let model = Model::load(&arguments.model)?;
+    let model = match (&arguments.game, Model::means_pretrained(&arguments.model)) {
+        (Some(game), true) => Model::pretrained(&game.parse()?)?,
+        (None, false) => Model::load(&arguments.model)?,
+        _ => {
+            return Err(Error::invalid(
+                "--game goes with `pretrained`, and only with that: export pretrained --game GAME",
+            ));
+        }
+    };
     model.save(&arguments.out)?;
     let (path, spec) = (arguments.out.display(), model.info.spec());
-    note(format_args!("Wrote {path}: {}, observations of {} bytes, {} actions", spec.name, spec.size(), spec.actions));
+    note(format_args!(
+        "Wrote {path}: {}, observations of {} bytes, {} actions",
+        spec.name,
+        spec.size(),
+        spec.actions
+    ));
     Ok(())
 }

@@ -1,11 +1,17 @@
 //! The `solitaire-gym` command: arguments and display only.
 
 mod arguments;
+mod bench;
 mod eval;
 mod export;
 mod output;
+mod play;
+mod player;
 mod recorder;
 mod replay;
+mod report;
+mod screen;
+mod sitting;
 mod solve;
 mod table;
 mod train;
@@ -39,6 +45,10 @@ enum Command {
     Replay(replay::Arguments),
     /// Decide which deals can be won, seeing every card
     Solve(solve::Arguments),
+    /// Play in the terminal, or watch an agent
+    Play(play::Arguments),
+    /// Time this machine
+    Bench(bench::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -48,6 +58,8 @@ fn main() -> ExitCode {
         Command::Export(arguments) => export::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
         Command::Solve(arguments) => solve::run(&arguments),
+        Command::Play(arguments) => play::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

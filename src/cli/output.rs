@@ -26,7 +26,9 @@ pub fn note(line: impl Display) {
 /// A bar that shows the time left, and only on a terminal.
 pub fn progress_bar(length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:20} {percent:>3}% {eta:>3} left  {wide_msg}");
-    ProgressBar::new(length).with_style(style.expect("the template is valid")).with_finish(ProgressFinish::AndClear)
+    ProgressBar::new(length)
+        .with_style(style.expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear)
 }
 
 /// From now on Ctrl-C only sets [`stop_asked`]; a second one ends the process.
@@ -37,6 +39,12 @@ pub fn catch_interrupts() -> Result<()> {
         }
     };
     ctrlc::set_handler(handler).map_err(Error::invalid)
+}
+
+/// Counts one more piece of work as done; fails with [`Error::Interrupted`] after Ctrl-C.
+pub fn advance(bar: &ProgressBar) -> Result<()> {
+    bar.inc(1);
+    if stop_asked() { Err(Error::Interrupted) } else { Ok(()) }
 }
 
 pub fn stop_asked() -> bool {

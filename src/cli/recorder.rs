@@ -17,9 +17,9 @@ pub struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     /// Writes to `path`, if given, which must not be one of the job's `inputs`.
     pub fn new<'b>(path: Option<&'a Path>, inputs: impl IntoIterator<Item = &'b Path>) -> Result<Self> {
+        output::catch_interrupts()?;
         let Some(path) = path else { return Ok(Self { file: None, records: 0 }) };
         check_distinct(path, inputs)?;
-        output::catch_interrupts()?;
         Ok(Self { file: Some((path, AtomicFile::create(path)?)), records: 0 })
     }
 
@@ -33,8 +33,7 @@ impl<'a> Recorder<'a> {
             file.write(record.as_bytes())?;
             self.records += 1;
         }
-        bar.inc(1);
-        if output::stop_asked() { Err(Error::Interrupted) } else { Ok(()) }
+        output::advance(bar)
     }
 
     /// Keeps the records if the job ended or was interrupted, and passes its result on.
@@ -42,7 +41,11 @@ impl<'a> Recorder<'a> {
         if let (Some((path, file)), Ok(_) | Err(Error::Interrupted)) = (self.file, &result) {
             file.commit()?;
             if result.is_err() {
-                output::note(format_args!("Interrupted; {} holds the first {} records.", path.display(), self.records));
+                output::note(format_args!(
+                    "Interrupted; {} holds the first {} records.",
+                    path.display(),
+                    self.records
+                ));
             }
         }
         result

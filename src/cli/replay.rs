@@ -1,20 +1,23 @@
 //! `replay`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
+use ratatui::crossterm::event::KeyCode;
 use serde::Serialize;
 use solitaire_gym::record::{self, Line, Record, Replay, Verdict};
 use solitaire_gym::{Error, GameSpec, Outcome, Result, Solitaire, parallel, with_game};
 
 use crate::arguments::CommonArguments;
 use crate::output::{note, print};
+use crate::screen::{self, Input, Screen, View, describe_move};
 
 #[derive(Args)]
 pub struct Arguments {
     /// A file of records, a game a line
     file: PathBuf,
-    /// Show the table after every move, not only at the start and the end
+    /// Print the table after every move, as plain text
     #[arg(long, conflicts_with_all = ["json", "check"])]
     boards: bool,
     /// Only check the records, and print each one's outcome
@@ -42,28 +45,104 @@ struct StepLine<Position> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    let is_browsing = screen::is_available()
+        && arguments.file.is_file()
+        && !(arguments.common.json || arguments.check || arguments.boards);
     let show = |line: Result<Line>| {
         let line = line?;
         line.with_record(|record| {
             let game = record.spec()?;
-            with_game!(game, G => describe::<G>(arguments, line.number(), &game, &record))
+            with_game!(game, G => describe::<G>(arguments, arguments.check || is_browsing, line.number(), &game, &record))
         })
     };
-    parallel::in_order(arguments.common.threads(), record::lines(&arguments.file)?, show, print)
+    let mut records = 0;
+    parallel::in_order(arguments.common.threads(), record::lines(&arguments.file)?, show, |text| {
+        records += 1;
+        if is_browsing { Ok(()) } else { print(text) }
+    })?;
+    if is_browsing { browse(arguments, records) } else { Ok(()) }
 }
 
-fn describe<G: Solitaire>(arguments: &Arguments, line: usize, game: &GameSpec, record: &Record) -> Result<String> {
+/// Shows one record at a time on the full screen.
+fn browse(arguments: &Arguments, records: usize) -> Result<()> {
+    let (mut screen, mut index) = (Screen::open()?, 0);
+    while let Some(line) = record::lines(&arguments.file)?.nth(index) {
+        let (game, record) = line?.with_record(|record| Ok((record.spec()?, record)))?;
+        let title = format!("record {} of {records}: {}", index + 1, name(&game, &record));
+        match with_game!(game, G => step_through(&mut screen, &title, &Replay::<G>::new(&record)?))? {
+            Some(offset) => index = (index + records).saturating_add_signed(offset) % records,
+            None => break,
+        }
+    }
+    Ok(())
+}
+
+/// Returns how many records to go on by, or `None` to quit.
+fn step_through<G: Solitaire>(screen: &mut Screen, title: &str, replay: &Replay<G>) -> Result<Option<isize>> {
+    let entry = |(position, (played, _)): (&G, &(G::Move, _))| {
+        (played.to_string(), describe_move(&position.layout(), &played.to_string()))
+    };
+    let last = replay.moves.len();
+    let mut view = View {
+        title: title.to_owned(),
+        layout: replay.end().layout(),
+        heading: " Moves".into(),
+        moves: replay
+            .positions
+            .iter()
+            .zip(&replay.moves)
+            .map(entry)
+            .chain([(String::new(), format!("    {}", replay.outcome))])
+            .collect(),
+        selected: None,
+        message: String::new(),
+        keys: "←→ step  home/end  space play  n/p next/previous record  q quit",
+    };
+    let (mut step, mut is_running) = (0, false);
+    loop {
+        (view.layout, view.selected) = (replay.positions[step].layout(), Some(step));
+        view.message = format!("After {step} of {last} moves.");
+        match screen.ask(&view, (is_running && step < last).then_some(Duration::from_millis(400)))? {
+            Input::Quit => return Ok(None),
+            Input::Key(KeyCode::Char('n')) => return Ok(Some(1)),
+            Input::Key(KeyCode::Char('p')) => return Ok(Some(-1)),
+            Input::Key(KeyCode::Char(' ')) => is_running ^= true,
+            Input::Key(KeyCode::Left | KeyCode::Up) => step = step.saturating_sub(1),
+            Input::Key(KeyCode::Right | KeyCode::Down | KeyCode::Enter) => step = last.min(step + 1),
+            Input::Key(KeyCode::Home) => step = 0,
+            Input::Key(KeyCode::End) => step = last,
+            Input::Nothing if is_running => step = last.min(step + 1),
+            _ => {}
+        }
+    }
+}
+
+fn name(game: &GameSpec, record: &Record) -> String {
+    record.deal.map_or_else(|| game.to_string(), |number| format!("{game}, deal {number}"))
+}
+
+fn describe<G: Solitaire>(
+    arguments: &Arguments,
+    is_brief: bool,
+    line: usize,
+    game: &GameSpec,
+    record: &Record,
+) -> Result<String> {
     let replay = Replay::<G>::new(record)?;
-    if matches!(record.outcome, Some(Verdict::Won | Verdict::Lost)) && record.outcome != Some(replay.outcome.into()) {
+    if matches!(record.outcome, Some(Verdict::Won | Verdict::Lost))
+        && record.outcome != Some(replay.outcome.into())
+    {
         let (file, outcome) = (arguments.file.display(), replay.outcome);
-        note(format_args!("warning: {file}, line {line}: its outcome is wrong; after these moves the game is {outcome}"));
+        note(format_args!(
+            "warning: {file}, line {line}: its outcome is wrong; after these moves the game is {outcome}"
+        ));
     }
     if arguments.common.json {
         return as_json(game, &replay);
     }
-    let deal = record.deal.map(|number| format!(", deal {number}")).unwrap_or_default();
-    let heading = format!("line {line}: {game}{deal}: {} after {} moves", replay.outcome, replay.moves.len());
-    if arguments.check {
+    let heading =
+        format!("line {line}: {}: {} after {} moves", name(game, record), replay.outcome, replay.moves.len());
+    if is_brief {
         return Ok(heading);
     }
     let mut text = format!("{heading}\n\n{}", replay.positions[0].layout());

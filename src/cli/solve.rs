@@ -41,7 +41,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 pub fn describe(found: &Winnability) -> String {
     let Winnability { winnable, unwinnable, unknown, .. } = found;
     let [low, high] = found.ci95.map(|bound| 100.0 * bound);
-    format!("{winnable} winnable, {unwinnable} unwinnable, {unknown} unknown; {low:.3}% to {high:.3}% can be won (95% interval)")
+    format!(
+        "{winnable} winnable, {unwinnable} unwinnable, {unknown} unknown; {low:.3}% to {high:.3}% can be won (95% interval)"
+    )
 }
 
 fn solve_all<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<Winnability> {
@@ -50,7 +52,8 @@ fn solve_all<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<Win
     let mut recorder = Recorder::new(arguments.record.as_deref(), arguments.deals.positions.as_deref())?;
     let (bar, is_recording) = (output::progress_bar(deals.count()), recorder.is_recording());
     let line = |game: &SolvedGame<G>| is_recording.then(|| game.record().to_line());
-    let found = survey(&deals, budget, arguments.common.threads(), line, |line| recorder.note_game(line, &bar));
+    let found =
+        survey(&deals, budget, arguments.common.threads(), line, |line| recorder.note_game(line, &bar));
     drop(bar);
     recorder.finish(found)
 }

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
-use solitaire_gym::burn::tensor::Device;
-use solitaire_gym::learn::{ConfigBuilder, Metrics, Run, RunResult, Trainer};
+use solitaire_gym::learn::{ConfigBuilder, Metrics, Processor, Run, RunResult, Trainer};
 use solitaire_gym::{Error, Result, Solitaire, with_game};
 
 use crate::arguments::{CommonArguments, assignment, count, rule};
 use crate::output::{self, note, print};
-use crate::table;
+use crate::{eval, table};
 
 /// The progress bar's resolution.
 const BAR_LENGTH: f64 = 10_000.0;
@@ -41,12 +40,15 @@ pub struct Arguments {
     /// Override a rule option, such as deal_any_time=true
     #[arg(long = "rule", value_name = "KEY=VALUE", value_parser = rule)]
     rules: Vec<(String, bool)>,
-    /// Start from this model or run folder
+    /// Start from a model file, a run folder or `pretrained`
     #[arg(long, value_name = "MODEL")]
     init: Option<String>,
     /// Go on from the run's checkpoint; without --out, the game's latest run
     #[arg(long)]
     resume: bool,
+    /// Where the network runs: cpu or gpu
+    #[arg(long, default_value = "cpu")]
+    device: Processor,
     #[command(flatten)]
     common: CommonArguments,
 }
@@ -62,7 +64,9 @@ impl Arguments {
         let flags = flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         let rules = self.rules.iter().map(|(option, value)| (format!("rules.{option}"), value.to_string()));
         let settings = self.settings.iter().cloned().chain(rules).chain(flags);
-        Ok(settings.fold(ConfigBuilder::game_or_file(&self.config)?, |config, (key, value)| config.set(&key, &value)))
+        Ok(settings.fold(ConfigBuilder::game_or_file(&self.config)?, |config, (key, value)| {
+            config.set(&key, &value)
+        }))
     }
 
     /// The next folder of a game under `runs`, or the latest when resuming.
@@ -98,13 +102,19 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             "greedy_win_rate": result.greedy.summary().win_rate,
         }));
     }
-    print(format_args!("Trained for {} steps in {:.1} s. On {} unseen deals:\n", result.steps, result.seconds, network.deals))?;
+    print(format_args!(
+        "Trained for {} steps in {:.1} s. On {} unseen deals:\n",
+        result.steps, result.seconds, network.deals
+    ))?;
     let name = folder.display().to_string();
-    print(table::comparison(&[("random", &result.random), ("greedy", &result.greedy), (&name, &result.network)]))
+    print(table::comparison(&eval::compare(
+        &[("random", &result.random), ("greedy", &result.greedy), (&name, &result.network)],
+        None,
+    )))
 }
 
 fn train<G: Solitaire>(arguments: &Arguments, config: ConfigBuilder, folder: &Path) -> Result<RunResult> {
-    let (threads, device) = (arguments.common.threads(), Device::flex());
+    let (threads, device) = (arguments.common.threads(), arguments.device.device()?);
     output::catch_interrupts()?;
     let (mut run, mut trainer) = if arguments.resume && Run::exists(folder) {
         let mut run = Run::reopen(folder, config)?;
@@ -117,7 +127,11 @@ fn train<G: Solitaire>(arguments: &Arguments, config: ConfigBuilder, folder: &Pa
     };
     if !trainer.is_finished() {
         let game = run.config().spec()?;
-        note(format_args!("Training {game} on {threads} threads in {}, from step {}", folder.display(), trainer.steps()));
+        note(format_args!(
+            "Training {game} on {threads} threads in {}, from step {}",
+            folder.display(),
+            trainer.steps()
+        ));
     }
     let mut progress = Progress::new(trainer.fraction_done());
     let trained = run.train(&mut trainer, |trainer, metrics| {
@@ -126,7 +140,10 @@ fn train<G: Solitaire>(arguments: &Arguments, config: ConfigBuilder, folder: &Pa
     });
     drop(progress);
     if let Err(Error::Interrupted) = trained {
-        note(format_args!("Saved a checkpoint at step {}. Run the same command with --resume to go on.", trainer.steps()));
+        note(format_args!(
+            "Saved a checkpoint at step {}. Run the same command with --resume to go on.",
+            trainer.steps()
+        ));
     }
     trained?;
     run.result(&trainer)
@@ -160,7 +177,9 @@ impl Progress {
         );
         let lines_due = (done * PROGRESS_LINES) as u32;
         if lines_due > self.lines_printed {
-            self.bar.suspend(|| note(format_args!("{:>4.0}% {:>5.0} s  {status}", 100.0 * done, metrics.seconds)));
+            self.bar.suspend(|| {
+                note(format_args!("{:>4.0}% {:>5.0} s  {status}", 100.0 * done, metrics.seconds))
+            });
             (self.lines_printed, self.wins, self.games) = (lines_due, 0.0, 0);
         }
         self.bar.set_position((done * BAR_LENGTH) as u64);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::lane::Lane;
 use super::{Deals, EnvConfig, Episode, Start, Step, Transitions, TransitionsMut};
 use crate::error::ensure;
 use crate::files::FormatVersion;
@@ -36,21 +37,6 @@ pub enum OnIllegal {
     Pass,
 }
 
-/// One of a batch's environments.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(bound = "")]
-struct Lane<G: Solitaire> {
-    episode: Episode<G>,
-    random: Random,
-}
-
-impl<G: Solitaire> Lane<G> {
-    #[inline(never)]
-    fn redeal(&mut self, deals: &Deals<G>) {
-        self.episode = deals.draw(*self.episode.config(), &mut self.random).1;
-    }
-}
-
 /// Many environments that step together into the caller's buffers, without allocating. Each row
 /// behaves exactly as an [`Env`](super::Env) with its seed, whatever the number of threads.
 ///
@@ -63,6 +49,7 @@ pub struct BatchEnv<G: Solitaire> {
     config: EnvConfig,
     autoreset: Autoreset,
     on_illegal: OnIllegal,
+    revisit: f32,
     lanes: Vec<Lane<G>>,
     #[serde(skip)]
     pool: Option<Arc<rayon::ThreadPool>>,
@@ -78,13 +65,18 @@ impl<G: Solitaire> BatchEnv<G> {
     pub fn with_deals(deals: Deals<G>, config: EnvConfig, envs: usize) -> Result<Self> {
         ensure!((1..=MAX_ENVS).contains(&envs), "a batch has from 1 to {MAX_ENVS} environments, not {envs}");
         deals.check_for_drawing(config)?;
-        let lane = |seed| {
-            let mut random = Random::new(seed);
-            Lane { episode: deals.draw(config, &mut random).1, random }
-        };
-        let lanes = Self::row_seeds(0).take(envs).map(lane).collect();
+        let lanes = Self::row_seeds(0).take(envs).map(|seed| Lane::new(&deals, config, seed)).collect();
         let (autoreset, on_illegal) = Default::default();
-        Ok(Self { version: FormatVersion, deals, config, autoreset, on_illegal, lanes, pool: None })
+        Ok(Self {
+            version: FormatVersion,
+            deals,
+            config,
+            autoreset,
+            on_illegal,
+            revisit: 0.0,
+            lanes,
+            pool: None,
+        })
     }
 
     /// Sets when finished games are replaced.
@@ -95,6 +87,12 @@ impl<G: Solitaire> BatchEnv<G> {
     /// Sets what an illegal action does.
     pub fn on_illegal(self, on_illegal: OnIllegal) -> Self {
         Self { on_illegal, ..self }
+    }
+
+    /// Makes this share of new games return to a deal that their environment recently failed to win.
+    /// Where nearly every game is won, that gives a trainer more to learn from.
+    pub fn revisit_failures(self, share: f32) -> Self {
+        Self { revisit: share, ..self }
     }
 
     /// Sets how many threads step a large batch; the default is the calling thread alone.
@@ -150,11 +148,11 @@ impl<G: Solitaire> BatchEnv<G> {
             ensure!(row < self.envs(), "row {row} is outside a batch of {}", self.envs());
             let lane = &mut self.lanes[row];
             if let Some(seed) = seed {
-                lane.random = Random::new(seed);
+                lane.seed(seed);
             }
             match chosen {
-                Some(episode) => lane.episode = episode,
-                None => lane.redeal(&self.deals),
+                Some(episode) => lane.begin(episode),
+                None => lane.redeal(&self.deals, self.revisit),
             }
         }
         self.show(out);
@@ -176,7 +174,8 @@ impl<G: Solitaire> BatchEnv<G> {
     ) -> Result<()> {
         let out = self.checked(out.into())?;
         self.check_actions(actions)?;
-        let stepper = Stepper { deals: &self.deals, autoreset: self.autoreset, reward };
+        let stepper =
+            Stepper { deals: &self.deals, autoreset: self.autoreset, revisit: self.revisit, reward };
         let lanes = &mut self.lanes[..];
         match &self.pool {
             Some(pool) if out.observations.len() >= 2 * MIN_BYTES_PER_TASK => {
@@ -194,7 +193,12 @@ impl<G: Solitaire> BatchEnv<G> {
     }
 
     fn check_actions(&self, actions: &[Action]) -> Result<()> {
-        ensure!(actions.len() == self.envs(), "got {} actions for {} environments", actions.len(), self.envs());
+        ensure!(
+            actions.len() == self.envs(),
+            "got {} actions for {} environments",
+            actions.len(),
+            self.envs()
+        );
         let accepts_any = self.on_illegal == OnIllegal::Pass && self.autoreset != Autoreset::Disabled;
         if accepts_any && actions.iter().fold(true, |all, &action| all & (action < G::ACTIONS)) {
             return Ok(());
@@ -223,11 +227,18 @@ impl<G: Solitaire> BatchEnv<G> {
 struct Stepper<'a, G: Solitaire, R> {
     deals: &'a Deals<G>,
     autoreset: Autoreset,
+    revisit: f32,
     reward: R,
 }
 
 impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
-    fn run_in_parallel(&self, lanes: &mut [Lane<G>], actions: &[Action], mut out: TransitionsMut, tasks: usize) {
+    fn run_in_parallel(
+        &self,
+        lanes: &mut [Lane<G>],
+        actions: &[Action],
+        mut out: TransitionsMut,
+        tasks: usize,
+    ) {
         if tasks < 2 || out.observations.len() < 2 * MIN_BYTES_PER_TASK {
             return self.run(lanes, actions, out);
         }
@@ -247,7 +258,7 @@ impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
                 let step = lane.episode.advance(action);
                 (Step { reward: (self.reward)(&before, lane.episode.game(), step.reward), ..step }, false)
             } else if lane.episode.is_over() {
-                lane.redeal(self.deals);
+                lane.redeal(self.deals, self.revisit);
                 (lane.episode.report(0.0), false)
             } else {
                 (lane.episode.pass(), true)
@@ -255,7 +266,7 @@ impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
             write_step(&mut out, row, &lane.episode, step, illegal);
             if lane.episode.is_over() && self.autoreset == Autoreset::SameStep {
                 write_view(&lane.episode, row, size, out.final_observations, out.final_masks);
-                lane.redeal(self.deals);
+                lane.redeal(self.deals, self.revisit);
             }
             write_view(&lane.episode, row, size, out.observations, out.masks);
         }
@@ -263,7 +274,13 @@ impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
 }
 
 #[inline(always)]
-fn write_step<G: Solitaire>(out: &mut TransitionsMut, row: usize, episode: &Episode<G>, step: Step, illegal: bool) {
+fn write_step<G: Solitaire>(
+    out: &mut TransitionsMut,
+    row: usize,
+    episode: &Episode<G>,
+    step: Step,
+    illegal: bool,
+) {
     out.rewards[row] = step.reward;
     out.terminated[row] = step.terminated;
     out.truncated[row] = step.truncated;
@@ -272,7 +289,13 @@ fn write_step<G: Solitaire>(out: &mut TransitionsMut, row: usize, episode: &Epis
 }
 
 #[inline(always)]
-fn write_view<G: Solitaire>(episode: &Episode<G>, row: usize, size: usize, observations: &mut [u8], masks: &mut [i8]) {
+fn write_view<G: Solitaire>(
+    episode: &Episode<G>,
+    row: usize,
+    size: usize,
+    observations: &mut [u8],
+    masks: &mut [i8],
+) {
     episode.write_observation(episode.config().observation, &mut observations[row * size..][..size]);
     episode.masked_actions().write_mask(&mut masks[row * G::ACTIONS..][..G::ACTIONS]);
 }

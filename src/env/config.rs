@@ -49,7 +49,10 @@ impl EnvConfig {
     /// Refuses a step limit out of range.
     pub fn check(&self) -> Result<()> {
         let limit = self.step_limit();
-        ensure!((1..=MAX_STEPS_LIMIT).contains(&limit), "max_steps must be from 1 to {MAX_STEPS_LIMIT}, not {limit}");
+        ensure!(
+            (1..=MAX_STEPS_LIMIT).contains(&limit),
+            "max_steps must be from 1 to {MAX_STEPS_LIMIT}, not {limit}"
+        );
         Ok(())
     }
 }

@@ -94,10 +94,16 @@ impl<G: Solitaire> Deals<G> {
     /// The `index`-th of `shards` consecutive parts, and the index here of its first start.
     pub fn shard(&self, index: u64, shards: u64) -> Result<(Self, u64)> {
         self.check_for_listing()?;
-        ensure!(index < shards && shards <= self.count(), "there is no shard {index} of {shards} in {} deals", self.count());
+        ensure!(
+            index < shards && shards <= self.count(),
+            "there is no shard {index} of {shards} in {} deals",
+            self.count()
+        );
         let [from, to] = [index, index + 1].map(|boundary| self.count() * boundary / shards);
         let part = match self {
-            Self::Numbered { rules, first, .. } => Self::Numbered { rules: *rules, first: first + from, count: to - from },
+            Self::Numbered { rules, first, .. } => {
+                Self::Numbered { rules: *rules, first: first + from, count: to - from }
+            }
             Self::Listed(starts) => Self::Listed(starts[from as usize..to as usize].to_vec()),
         };
         Ok((part, from))
@@ -106,7 +112,11 @@ impl<G: Solitaire> Deals<G> {
     fn check_range(&self) -> Result<()> {
         ensure!(self.count() > 0, "there must be at least one deal");
         if let Self::Numbered { first, count, .. } = *self {
-            ensure!(first.checked_add(count - 1).is_some(), "{count} deals from {first} pass the last deal number, {}", u64::MAX);
+            ensure!(
+                first.checked_add(count - 1).is_some(),
+                "{count} deals from {first} pass the last deal number, {}",
+                u64::MAX
+            );
         }
         Ok(())
     }
@@ -122,18 +132,21 @@ impl<G: Solitaire> Deals<G> {
         config.check()?;
         self.check_range()?;
         let mut episodes = (0..self.count()).map(|index| Episode::new(self.get(index).game, config));
-        ensure!(episodes.any(|episode| !episode.is_over()), "every one of these games is over before its first action");
+        ensure!(
+            episodes.any(|episode| !episode.is_over()),
+            "every one of these games is over before its first action"
+        );
         Ok(())
     }
 
-    /// A random start whose game is not over before the first action, with its episode.
+    /// The index and the episode of a random start whose game is not over before the first action.
     #[inline]
-    pub(super) fn draw(&self, config: EnvConfig, random: &mut Random) -> (Start<G>, Episode<G>) {
+    pub(super) fn draw(&self, config: EnvConfig, random: &mut Random) -> (u64, Episode<G>) {
         loop {
-            let start = self.get(random.below(self.count()));
-            let episode = Episode::new(start.game, config);
+            let index = random.below(self.count());
+            let episode = Episode::new(self.get(index).game, config);
             if !episode.is_over() {
-                return (start, episode);
+                return (index, episode);
             }
         }
     }

@@ -95,7 +95,9 @@ impl<G: Solitaire> Episode<G> {
     #[cold]
     fn refusal(&self, action: Action) -> Error {
         match self.outcome {
-            Outcome::Playing if action < G::ACTIONS => Error::IllegalAction { action, name: G::action_name(action) },
+            Outcome::Playing if action < G::ACTIONS => {
+                Error::IllegalAction { action, name: G::action_name(action) }
+            }
             Outcome::Playing => Error::Invalid(format!("action {action} is outside 0 to {}", G::ACTIONS - 1)),
             outcome => Error::Invalid(format!("the game is over ({outcome}): reset before the next step")),
         }
@@ -140,7 +142,8 @@ impl<G: Solitaire> Episode<G> {
         if !self.config.assist {
             self.legal = self.game.legal_actions();
         }
-        self.outcome = if self.steps < self.config.step_limit() { Outcome::Playing } else { Outcome::Truncated };
+        self.outcome =
+            if self.steps < self.config.step_limit() { Outcome::Playing } else { Outcome::Truncated };
     }
 
     /// Writes the observation in an encoding; `out` has the size that the encoding's spec gives.
@@ -154,8 +157,13 @@ impl<G: Solitaire> Episode<G> {
 
     /// The observation, in the configured encoding.
     pub fn observation(&self) -> Array1<u8> {
-        let mut bytes = vec![0; G::spec(self.config.observation).size()];
-        self.write_observation(self.config.observation, &mut bytes);
+        self.observation_in(self.config.observation)
+    }
+
+    /// The observation in any encoding.
+    pub fn observation_in(&self, encoding: Encoding) -> Array1<u8> {
+        let mut bytes = vec![0; G::spec(encoding).size()];
+        self.write_observation(encoding, &mut bytes);
         bytes.into()
     }
 
@@ -185,7 +193,8 @@ impl<G: Solitaire> From<Episode<G>> for Saved<G> {
 impl<G: Solitaire> From<Saved<G>> for Episode<G> {
     #[inline]
     fn from(Saved { game, config, steps }: Saved<G>) -> Self {
-        let mut episode = Self { game, config, steps, legal: ActionSet::EMPTY, outcome: Outcome::Playing, progress: 0.0 };
+        let mut episode =
+            Self { game, config, steps, legal: ActionSet::EMPTY, outcome: Outcome::Playing, progress: 0.0 };
         if config.assist {
             episode.game.settle(|_, _| ());
         }

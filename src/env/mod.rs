@@ -4,6 +4,7 @@ mod batch;
 mod config;
 mod dealer;
 mod episode;
+mod lane;
 mod single;
 mod transitions;
 

@@ -42,8 +42,8 @@ impl<G: Solitaire> Env<G> {
     pub fn with_deals(deals: Deals<G>, config: EnvConfig) -> Result<Self> {
         deals.check_for_drawing(config)?;
         let mut random = Random::new(0);
-        let (start, episode) = deals.draw(config, &mut random);
-        Ok(Self { version: FormatVersion, deals, random, start, episode })
+        let (index, episode) = deals.draw(config, &mut random);
+        Ok(Self { version: FormatVersion, start: deals.get(index), deals, random, episode })
     }
 
     /// Starts a random game. A seed fixes it and all that follow; `None` goes on with the sequence.
@@ -51,7 +51,8 @@ impl<G: Solitaire> Env<G> {
         if let Some(seed) = seed {
             self.seed(seed);
         }
-        (self.start, self.episode) = self.deals.draw(*self.episode.config(), &mut self.random);
+        let (index, episode) = self.deals.draw(*self.episode.config(), &mut self.random);
+        (self.start, self.episode) = (self.deals.get(index), episode);
     }
 
     /// Fixes the games of later resets, and leaves the present one as it is.

@@ -83,7 +83,13 @@ impl<'a> TransitionsMut<'a> {
     pub(super) fn fits(&self, envs: usize, spec: &ObservationSpec, needs_finals: bool) -> bool {
         let sizes = (envs * spec.size(), envs * spec.actions);
         let finals = (self.final_observations.len(), self.final_masks.len());
-        let columns = [self.rewards.len(), self.terminated.len(), self.truncated.len(), self.won.len(), self.illegal.len()];
+        let columns = [
+            self.rewards.len(),
+            self.terminated.len(),
+            self.truncated.len(),
+            self.won.len(),
+            self.illegal.len(),
+        ];
         (self.observations.len(), self.masks.len()) == sizes
             && (finals == sizes || (!needs_finals && finals == (0, 0)))
             && columns == [envs; 5]

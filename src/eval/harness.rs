@@ -52,23 +52,28 @@ pub struct PlayedGame<G: Solitaire> {
 impl<G: Solitaire> PlayedGame<G> {
     /// The game in the moves of the rules.
     pub fn record(&self) -> Record {
-        Record::of_actions(&self.start, self.assist, self.actions.iter().map(|&action| action.into()), self.outcome)
+        Record::of_actions(
+            &self.start,
+            self.assist,
+            self.actions.iter().map(|&action| action.into()),
+            self.outcome,
+        )
     }
 }
 
 /// Lets an agent play each of `deals` once.
 pub fn evaluate<G: Solitaire>(agent: &impl Agent<G>, deals: &Deals<G>, config: &EvalConfig) -> Result<Tally> {
-    evaluate_watching(agent, deals, config, |_| (), |()| Ok(()))
+    evaluate_watching(agent, deals, config, |_| (), |_, ()| Ok(()))
 }
 
 /// [`evaluate`] that also shows each game: `digest` gets it on the thread that played it, and
-/// `watch` gets the digests in the order of the deals. An error from `watch` stops the evaluation.
+/// `watch` gets it with its digest in the order of the deals. An error from `watch` stops the evaluation.
 pub fn evaluate_watching<G: Solitaire, Digest: Send>(
     agent: &impl Agent<G>,
     deals: &Deals<G>,
     config: &EvalConfig,
     digest: impl Fn(&PlayedGame<G>) -> Digest + Sync,
-    mut watch: impl FnMut(Digest) -> Result<()> + Send,
+    mut watch: impl FnMut(&PlayedGame<G>, Digest) -> Result<()> + Send,
 ) -> Result<Tally> {
     config.env.check()?;
     deals.check_for_listing()?;
@@ -82,7 +87,7 @@ pub fn evaluate_watching<G: Solitaire, Digest: Send>(
     parallel::in_order(config.threads, jobs, work, |games| {
         games.into_iter().try_for_each(|(digest, game)| {
             tally.add(game.outcome, game.actions.len() as u64, game.cards_built);
-            watch(digest)
+            watch(&game, digest)
         })
     })?;
     tally.seconds = began.elapsed().as_secs_f64();
@@ -107,16 +112,33 @@ fn play<G: Solitaire, A: Agent<G>>(
             let episode = Episode::new(start.game, config.env);
             let (outcome, cards_built) = (episode.outcome(), episode.game().cards_built());
             if !episode.is_over() {
-                seats.push(Seat::new(episode, config.seed, config.first_index.wrapping_add(index), agent.skips_repeats()));
+                seats.push(Seat::new(
+                    episode,
+                    config.seed,
+                    config.first_index.wrapping_add(index),
+                    agent.skips_repeats(),
+                ));
                 playing.push(games.len());
             }
-            games.push(PlayedGame { index, start, assist: config.env.assist, actions: Vec::new(), outcome, cards_built });
+            games.push(PlayedGame {
+                index,
+                start,
+                assist: config.env.assist,
+                actions: Vec::new(),
+                outcome,
+                cards_built,
+            });
         }
         if seats.is_empty() {
             return Ok(games);
         }
         let actions = agent.act(&mut seats)?;
-        ensure!(actions.len() == seats.len(), "the agent gave {} actions for {} games", actions.len(), seats.len());
+        ensure!(
+            actions.len() == seats.len(),
+            "the agent gave {} actions for {} games",
+            actions.len(),
+            seats.len()
+        );
         for (row, action) in actions.into_iter().enumerate().rev() {
             let (seat, game) = (&mut seats[row], &mut games[playing[row]]);
             seat.play(action).map_err(|error| error.at(format_args!("game {}", game.index)))?;

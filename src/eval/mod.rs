@@ -1,7 +1,9 @@
 //! Playing agents on fixed deals, and the statistics of the results.
 
+mod ceiling;
 mod harness;
 mod tally;
 
+pub use ceiling::Ceiling;
 pub use harness::{EvalConfig, PlayedGame, evaluate, evaluate_watching};
 pub use tally::{Difference, Summary, Tally};

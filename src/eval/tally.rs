@@ -104,13 +104,22 @@ impl Tally {
         }
     }
 
+    /// The deals that were won here, but not by another agent that played them.
+    pub fn wins_missed_by(&self, other: &Self) -> u64 {
+        self.won.iter().zip(&other.won).map(|(won, also)| u64::from((won & !also).count_ones())).sum()
+    }
+
     /// This win rate less that of `baseline`, which played the same deals.
     pub fn difference_from(&self, baseline: &Self) -> Difference {
-        let only = |winner: &Self, loser: &Self| -> u64 {
-            winner.won.iter().zip(&loser.won).map(|(won, also)| u64::from((won & !also).count_ones())).sum()
-        };
-        let (gained, dropped) = (only(self, baseline), only(baseline, self));
+        let (gained, dropped) = (self.wins_missed_by(baseline), baseline.wins_missed_by(self));
         let win_rate = (gained as f64 - dropped as f64) / self.deals as f64;
         Difference { win_rate, ci95: paired_interval(gained, dropped, self.deals) }
+    }
+}
+
+impl std::fmt::Display for Summary {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [rate, low, high] = [self.win_rate, self.ci95[0], self.ci95[1]].map(|share| 100.0 * share);
+        write!(f, "won {rate:.2}% of {} deals (95% interval {low:.2} to {high:.2})", self.deals)
     }
 }

@@ -32,7 +32,8 @@ pub(super) use table;
 /// By card code: the rank, or 0 for a code that is no card.
 pub const RANK: [u8; 64] = table!(|code| Card::from_code(code).rank());
 /// By card code: the suit, or 4 for a code that is no card.
-pub const SUIT: [u8; 64] = table!(|code| if RANK[code as usize] > 0 { Card::from_code(code).suit() as u8 } else { 4 });
+pub const SUIT: [u8; 64] =
+    table!(|code| if RANK[code as usize] > 0 { Card::from_code(code).suit() as u8 } else { 4 });
 /// By card code: [`Card::lower`].
 pub const LOWER: [u8; 64] = table!(|code| Card::from_code(code).lower().code());
 /// By card code: [`Card::higher`].

@@ -15,8 +15,14 @@ pub use tournament::Tournament;
 macro_rules! each_game {
     ($G:ident => $body:expr) => {
         [
-            { type $G = $crate::games::TenAcross; $body },
-            { type $G = $crate::games::Tournament; $body },
+            {
+                type $G = $crate::games::TenAcross;
+                $body
+            },
+            {
+                type $G = $crate::games::Tournament;
+                $body
+            },
         ]
     };
 }

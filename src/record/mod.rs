@@ -7,6 +7,9 @@ pub use reader::{Line, lines, read_positions};
 pub use replay::Replay;
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::Path;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -105,7 +108,9 @@ impl Record {
 
     /// Reads a line of JSON. Keys of the user's own are ignored, unless they look like a misspelt one of ours.
     pub fn parse(line: &str) -> Result<Self> {
-        let json_error = |error: serde_json::Error| Error::invalid(error.to_string().replace(" at line 1 column", " at column"));
+        let json_error = |error: serde_json::Error| {
+            Error::invalid(error.to_string().replace(" at line 1 column", " at column"))
+        };
         let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(line).map_err(json_error)?;
         let is_misspelt = |key: &&String| nearest(key, KEYS).is_some_and(|near| !keys.contains_key(near));
         match keys.keys().find(is_misspelt) {
@@ -117,6 +122,22 @@ impl Record {
     /// The record as a line of JSON, with its line end.
     pub fn to_line(&self) -> String {
         serde_json::to_string(self).expect("a record is plain data") + "\n"
+    }
+
+    /// Adds the record to the end of a file, which is created if need be.
+    pub fn append_to(&self, path: &Path) -> Result<()> {
+        let append = || {
+            let mut file = File::options().read(true).append(true).create(true).open(path)?;
+            let (length, mut last) = (file.metadata()?.len(), [b'\n']);
+            if length > 0 {
+                file.seek(SeekFrom::End(-1))?;
+                file.read_exact(&mut last)?;
+            }
+            let line = if last == [b'\n'] { self.to_line() } else { format!("\n{}", self.to_line()) };
+            // Half a line would spoil the file.
+            file.write_all(line.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
+        };
+        append().map_err(Error::file(path))
     }
 
     /// The game and its rules.

@@ -40,7 +40,11 @@ pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line<'_>>> + Sen
             let mut bytes = Vec::new();
             number += 1;
             let read = text.by_ref().take(limit).read_until(b'\n', &mut bytes).map_err(Error::file(path))?;
-            ensure!((read as u64) < limit, "{}, line {number}: longer than the limit of {MAX_LINE_MB} MB", path.display());
+            ensure!(
+                (read as u64) < limit,
+                "{}, line {number}: longer than the limit of {MAX_LINE_MB} MB",
+                path.display()
+            );
             if read == 0 || !bytes.trim_ascii().is_empty() {
                 return Ok((read > 0).then_some(Line { path, number, bytes }));
             }

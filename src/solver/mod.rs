@@ -39,8 +39,16 @@ impl Default for Budget {
 impl Budget {
     /// Refuses a limit out of range.
     pub fn check(&self) -> Result<()> {
-        ensure!((1..=1_000_000_000).contains(&self.nodes), "the node budget must be from 1 to 1000000000, not {}", self.nodes);
-        ensure!((1..=1 << 20).contains(&self.memory_mb), "the memory budget must be from 1 to 1048576 MB, not {}", self.memory_mb);
+        ensure!(
+            (1..=1_000_000_000).contains(&self.nodes),
+            "the node budget must be from 1 to 1000000000, not {}",
+            self.nodes
+        );
+        ensure!(
+            (1..=1 << 20).contains(&self.memory_mb),
+            "the memory budget must be from 1 to 1048576 MB, not {}",
+            self.memory_mb
+        );
         Ok(())
     }
 

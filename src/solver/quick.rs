@@ -38,11 +38,17 @@ pub fn search_quickly<G: Solitaire>(start: &G, budget: Budget) -> Findings<G> {
     seen.insert(start.search_key());
     queues[start.stage()].push(root);
     // With room for each collection to double.
-    let bytes = |expanded: usize, seen: usize| 2 * (expanded * size_of::<(G, Lead)>() + seen * (size_of::<Lead>() + 20)) as u64;
+    let bytes = |expanded: usize, seen: usize| {
+        2 * (expanded * size_of::<(G, Lead)>() + seen * (size_of::<Lead>() + 20)) as u64
+    };
 
     let mut idle_stages = 0;
     for stage in (0..G::STAGES).cycle() {
-        if won || idle_stages == G::STAGES || nodes >= budget.nodes || bytes(expanded.len(), seen.len()) >= budget.memory_mb << 20 {
+        if won
+            || idle_stages == G::STAGES
+            || nodes >= budget.nodes
+            || bytes(expanded.len(), seen.len()) >= budget.memory_mb << 20
+        {
             break;
         }
         let Some(lead) = queues[stage].pop() else {
@@ -70,7 +76,8 @@ pub fn search_quickly<G: Solitaire>(start: &G, budget: Budget) -> Findings<G> {
         });
     }
 
-    let way_back = std::iter::successors(Some(best), |lead| (lead.parent > 0).then(|| expanded[lead.parent as usize].1));
+    let way_back =
+        std::iter::successors(Some(best), |lead| (lead.parent > 0).then(|| expanded[lead.parent as usize].1));
     let mut actions: Vec<Action> = way_back.flat_map(|lead| lead.line.actions().rev()).collect();
     actions.reverse();
     Findings { actions, end: best.line.played_from(expanded[best.parent as usize].0), nodes }

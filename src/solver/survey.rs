@@ -26,7 +26,9 @@ impl<G: Solitaire> SolvedGame<G> {
     /// The verdict, with the winning moves if there are any.
     pub fn record(&self) -> Record {
         match &self.solution {
-            Solution::Won(actions) => Record::of_actions(&self.start, true, actions.iter().copied(), Verdict::Won),
+            Solution::Won(actions) => {
+                Record::of_actions(&self.start, true, actions.iter().copied(), Verdict::Won)
+            }
             Solution::Unwinnable => Record::of_actions(&self.start, false, [], Verdict::Unwinnable),
             Solution::Unknown => Record::of_actions(&self.start, false, [], Verdict::Unknown),
         }
@@ -62,23 +64,31 @@ pub fn survey<G: Solitaire, Digest: Send>(
 ) -> Result<Winnability> {
     budget.check()?;
     deals.check_for_listing()?;
-    let (began, mut counts) = (Instant::now(), Winnability { deals: deals.count(), ..Winnability::default() });
+    let (began, mut counts) =
+        (Instant::now(), Winnability { deals: deals.count(), ..Winnability::default() });
     let solve_one = |index| {
         let start = deals.get(index);
         let game = SolvedGame { solution: solve(&start.game, budget), start };
         (digest(&game), game.solution)
     };
-    let jobs = parallel::ranges(deals.count(), DEALS_PER_JOB.min(deals.count() / (8 * threads.max(1) as u64)));
-    parallel::in_order(threads, jobs, |indices| Ok(indices.map(solve_one).collect::<Vec<_>>()), |games| {
-        games.into_iter().try_for_each(|(digest, solution)| {
-            *match solution {
-                Solution::Won(_) => &mut counts.winnable,
-                Solution::Unwinnable => &mut counts.unwinnable,
-                Solution::Unknown => &mut counts.unknown,
-            } += 1;
-            watch(digest)
-        })
-    })?;
-    let [fewest, most] = [counts.winnable, counts.winnable + counts.unknown].map(|wins| wilson_interval(wins, counts.deals));
+    let jobs =
+        parallel::ranges(deals.count(), DEALS_PER_JOB.min(deals.count() / (8 * threads.max(1) as u64)));
+    parallel::in_order(
+        threads,
+        jobs,
+        |indices| Ok(indices.map(solve_one).collect::<Vec<_>>()),
+        |games| {
+            games.into_iter().try_for_each(|(digest, solution)| {
+                *match solution {
+                    Solution::Won(_) => &mut counts.winnable,
+                    Solution::Unwinnable => &mut counts.unwinnable,
+                    Solution::Unknown => &mut counts.unknown,
+                } += 1;
+                watch(digest)
+            })
+        },
+    )?;
+    let [fewest, most] =
+        [counts.winnable, counts.winnable + counts.unknown].map(|wins| wilson_interval(wins, counts.deals));
     Ok(Winnability { ci95: [fewest[0], most[1]], seconds: began.elapsed().as_secs_f64(), ..counts })
 }

@@ -4,20 +4,21 @@
 //! built, that one is already on the foundation.
 
 use super::TenAcross;
+use super::rules::BUILD;
 use crate::{Action, ActionSet, Assist, Role};
 
 impl Assist for TenAcross {
     // A card can go to a cell and come back.
     const CAN_REPEAT: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn assisted_actions(&self) -> ActionSet {
         self.tableau_actions() | self.build_actions()
     }
 
-    #[inline]
+    #[inline(always)]
     fn automatic_action(&self) -> Option<Action> {
-        self.build_actions().iter().next()
+        self.buildable().iter().next().map(|card| BUILD + card.suit())
     }
 
     fn role(&self, action: Action) -> Role {

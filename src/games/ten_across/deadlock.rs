@@ -17,7 +17,7 @@ pub fn is_deadlocked(game: &TenAcross) -> bool {
     }
     let layout = Stacking::of(game);
     let kings = CardSet::rank(KING);
-    let mut uncovered: CardSet = game.top.iter().copied().collect();
+    let mut uncovered = game.exposed;
     let (mut left_its_place, mut linked, mut built) = (CardSet::default(), layout.linked, layout.built);
     let mut has_space = game.empty_pile().is_some();
     loop {
@@ -32,8 +32,13 @@ pub fn is_deadlocked(game: &TenAcross) -> bool {
             }
         }
         linked = linked | movers;
-        let newly_built = if game.rules.whole_runs { finished_runs(linked, uncovered) } else { (built.higher() | CardSet::rank(ACE)) & uncovered };
-        let to_space = if has_space { kings & face_up & !layout.bottom & !layout.built } else { CardSet::default() };
+        let newly_built = if game.rules.whole_runs {
+            finished_runs(linked, uncovered)
+        } else {
+            (built.higher() | CardSet::rank(ACE)) & uncovered
+        };
+        let to_space =
+            if has_space { kings & face_up & !layout.bottom & !layout.built } else { CardSet::default() };
         let leavers = (movers | to_space | (newly_built & !built)) & !left_its_place;
         if leavers.is_empty() && movers.is_empty() && (newly_built & !built).is_empty() {
             return built.len() < 52;
@@ -49,7 +54,8 @@ pub fn is_deadlocked(game: &TenAcross) -> bool {
 
 fn finished_runs(linked: CardSet, uncovered: CardSet) -> CardSet {
     let is_finished = |&suit: &usize| {
-        (CardSet::suit(suit) & !linked & !CardSet::rank(KING)).is_empty() && uncovered.contains(Card::new(suit, ACE))
+        (CardSet::suit(suit) & !linked & !CardSet::rank(KING)).is_empty()
+            && uncovered.contains(Card::new(suit, ACE))
     };
     (0..4).filter(is_finished).fold(CardSet::default(), |runs, suit| runs | CardSet::suit(suit))
 }
@@ -71,7 +77,9 @@ struct Stacking {
 impl Stacking {
     fn of(game: &TenAcross) -> Self {
         let none = CardSet::default();
-        let built = (0..4).fold(none, |built, suit| built | CardSet(((1 << game.built[suit]) - 1) << Card::new(suit, ACE).index()));
+        let built = (0..4).fold(none, |built, suit| {
+            built | CardSet(((1 << game.built[suit]) - 1) << Card::new(suit, ACE).index())
+        });
         let concealed: CardSet = game.concealed.as_flattened().iter().copied().collect();
         let mut layout = Self {
             beneath: [Card::NONE; 64],

@@ -3,16 +3,7 @@
 use super::rules::{DEALT_FACE_DOWN, FACE_DOWN, MOST_FACE_DOWN, PILES};
 use super::{TenAcross, features};
 use crate::encoding::{Field, ObservationSpec};
-use crate::games::lanes::HIGHER;
 use crate::{ActionSet, Encode, Game};
-
-impl TenAcross {
-    /// The number of cards that lie on the next higher card of their suit.
-    #[inline]
-    pub(super) fn links(&self) -> u8 {
-        self.under.iter().zip(&HIGHER).map(|(under, &higher)| u8::from((under.code() == higher) & (higher != 0))).sum()
-    }
-}
 
 impl Encode for TenAcross {
     const BOARD: ObservationSpec = ObservationSpec {
@@ -51,7 +42,7 @@ impl Encode for TenAcross {
     fn progress(&self) -> f32 {
         let (mut points, mut total) = (self.cards_built(), Self::CARDS);
         if self.rules.whole_runs {
-            points += u32::from(self.links());
+            points += u32::from(self.linked.len());
         }
         if self.rules.face_down {
             let dealt: u8 = DEALT_FACE_DOWN.iter().sum();

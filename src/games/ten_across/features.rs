@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::TenAcross;
 use super::rules::{CELLS, FACE_DOWN, ON_FOUNDATION, PILES};
-use crate::card::{CardSet, KING};
+use crate::card::{Card, CardSet, KING};
 use crate::encoding::{Field, FieldWriter, total_len};
 use crate::games::lanes::{HIGHER, LOWER, Lanes, LanesExt, Mask, MoveWriter, RANK, SUIT, load, load_cards};
 use crate::{ActionSet, Game};
@@ -42,10 +42,12 @@ pub const PER_MOVE: &[Field] = &[
     Field::list("cards_freed", 2, 3),
     Field::list("cards_trapped", 2, 3),
     Field::one("kings", 8),
+    Field::list("suit_breaks", 4, 15),
+    Field::list("lower_cards_buried", 2, 6),
 ];
 
 /// The fields from `group_links` on count the members of card sets, one move at a time.
-const COUNTED_FIELDS: usize = 6;
+const COUNTED_FIELDS: usize = 12;
 const FIRST_CELL: u8 = PILES as u8;
 
 pub fn write(game: &TenAcross, actions: ActionSet, out: &mut [u8]) {
@@ -72,7 +74,6 @@ struct Cards<S: Simd> {
     way_out: Lanes<S>,
     /// What it lies on: 1 a card that is due, 2 a face-down card, 3 nothing, 0 anything else.
     footing: Lanes<S>,
-    linked: CardSet,
 }
 
 /// By action: where its group of cards is cut from, and where it goes.
@@ -85,11 +86,12 @@ struct Cut<S: Simd> {
 impl<S: Simd> Cards<S> {
     #[inline(always)]
     fn new(simd: S, game: &TenAcross) -> Self {
-        let (location, level, under) = (load(simd, &game.location), load(simd, &game.level), load_cards(simd, &game.under));
+        let (location, level, under) =
+            (load(simd, &game.location), load(simd, &game.level), load_cards(simd, &game.under));
         let (rank, higher, zero) = (load(simd, &RANK), load(simd, &HIGHER), Lanes::splat(simd, 0));
         let cover = load(simd, &game.height).at(location).saturating_sub(level + 1);
         let wait = rank.saturating_sub(load(simd, &game.built).at(SUIT));
-        let linked = under.simd_eq(higher) & higher.simd_ne(0);
+        let linked = Mask::from_bitmask(simd, game.linked.0);
         let higher_location = location.at(higher);
         let way_out = (cover.at(higher).min(4) + 6)
             .set(higher_location.simd_eq(location), 5)
@@ -98,24 +100,25 @@ impl<S: Simd> Cards<S> {
             .set(linked, 2)
             .set(rank.simd_eq(KING), 1)
             .only(rank.simd_ne(0));
-        let footing = zero.set(wait.at(under).simd_eq(1), 1).set(under.simd_eq(0), 2).set(level.simd_eq(0), 3);
-        Self { simd, location, level, under, cover, wait, way_out, footing, linked: CardSet(linked.to_bitmask()) }
+        let footing =
+            zero.set(wait.at(under).simd_eq(1), 1).set(under.simd_eq(0), 2).set(level.simd_eq(0), 3);
+        Self { simd, location, level, under, cover, wait, way_out, footing }
     }
 
     #[inline(always)]
     fn describe_position(&self, game: &TenAcross, actions: ActionSet, out: &mut [u8]) {
-        let empty = load(self.simd, &game.height).simd_eq(0).to_bitmask();
         let heads_a_pile = self.location.simd_lt(FIRST_CELL) & self.level.simd_eq(0);
         let placed = CardSet((heads_a_pile | self.location.simd_eq(ON_FOUNDATION)).to_bitmask());
-        let due_cover = (self.cover.min(10) + 2).set(self.location.simd_eq(FACE_DOWN), 1).only(self.wait.simd_eq(1));
+        let due_cover =
+            (self.cover.min(10) + 2).set(self.location.simd_eq(FACE_DOWN), 1).only(self.wait.simd_eq(1));
         let (due_cover, way_out) = (due_cover.to_array(), self.way_out.to_array());
         let mut out = FieldWriter(out);
         out.put(&[
-            (empty >> PILES & 0b11).count_ones() as u8 * u8::from(game.rules.refill_cells),
-            (empty % (1 << PILES)).count_ones().min(3) as u8,
+            (game.vacant >> PILES).count_ones() as u8 * u8::from(game.rules.refill_cells),
+            (game.vacant % (1 << PILES)).count_ones().min(3) as u8,
             (CardSet::rank(KING) & !placed).len(),
             game.cards_built() as u8 / 4,
-            self.linked.len() / 2,
+            game.linked.len() / 2,
             game.unseen_cards().min(20) as u8,
             actions.len().min(15) as u8,
         ]);
@@ -136,7 +139,7 @@ impl<S: Simd> Cards<S> {
         for action in actions.iter() {
             let (moved, destination) = game.resolve(action);
             (card[action], to[action]) = (moved.code(), destination as u8);
-            let found = self.count_sets(game.location[moved.index()], game.level[moved.index()], destination as u8);
+            let found = self.count_sets(game, moved, destination as u8);
             for (field, count) in found.into_iter().enumerate() {
                 counts[field * TenAcross::ACTIONS + action] = count;
             }
@@ -150,7 +153,10 @@ impl<S: Simd> Cards<S> {
 
         let mut out = MoveWriter::<S, { TenAcross::ACTIONS }>::new(simd, actions, out);
         out.put(self.kind(&cut, rank.simd_eq(KING)));
-        out.put((self.cover.at(card) + 1).min(10)).put(rank).put(self.wait.at(card)).put(self.way_out.at(card));
+        out.put((self.cover.at(card) + 1).min(10))
+            .put(rank)
+            .put(self.wait.at(card))
+            .put(self.way_out.at(card));
         let beneath_face_up = Lanes::splat(simd, 14).count(face_up_rest.simd_eq(cut.level));
         for (depth, card) in uncovered.into_iter().enumerate() {
             out.put(self.wait.at(card).set(face_up_rest.simd_eq(depth as u8), beneath_face_up));
@@ -218,7 +224,8 @@ impl<S: Simd> Cards<S> {
         for suit in 0..4 {
             let due = if later == 0 { game.next_to_build(suit) } else { game.next_to_build(suit).higher() };
             let (location, level) = (game.location[due.index()], game.level[due.index()]);
-            depth = depth.set(cut.from.simd_eq(location) & cut.level.simd_gt(level), depth.min(cut.level - level));
+            depth = depth
+                .set(cut.from.simd_eq(location) & cut.level.simd_gt(level), depth.min(cut.level - level));
             buried = buried.count(cut.to.simd_eq(location));
         }
         (depth.min(8).only(depth.simd_ne(u8::MAX)), buried)
@@ -227,19 +234,33 @@ impl<S: Simd> Cards<S> {
     /// The counted fields of one move. A card is trapped while it shares a pile with its higher card
     /// without lying on it.
     #[inline(always)]
-    fn count_sets(&self, from: u8, level: u8, to: u8) -> [u8; COUNTED_FIELDS] {
+    fn count_sets(&self, game: &TenAcross, card: Card, to: u8) -> [u8; COUNTED_FIELDS] {
+        let (from, level) = (game.location[card.index()], game.level[card.index()]);
         let in_play = CardSet(self.location.simd_lt(ON_FOUNDATION).to_bitmask());
         let source = CardSet(self.location.simd_eq(from).to_bitmask()) & in_play;
         let destination = CardSet(self.location.simd_eq(to).to_bitmask()) & in_play;
         let moved = source & CardSet(self.level.simd_ge(level).to_bitmask());
         let (rest, kings) = (source & !moved, CardSet::rank(KING));
+        // The moved card's suit, less the cards that lie where they belong.
+        let breaks = CardSet::suit(card.suit()) & in_play & !game.linked & !CardSet::of(card);
+        let lower = CardSet(CardSet::of(card).0.wrapping_sub(1)) & CardSet::suit(card.suit());
+        let breaks_in = |cards: CardSet| {
+            4 * (cards & breaks & lower).len().min(3) + (cards & breaks & !lower).len().min(3)
+        };
+        let ranks_down_to_buried = card.code() - ((destination & lower).0 | 1).ilog2() as u8;
         [
-            (moved & self.linked).len().min(6),
+            (moved & game.linked).len().min(6),
             (moved & rest.lower()).len().min(3),
             (rest & moved.lower()).len().min(3),
             (moved & destination.lower()).len().saturating_sub(1).min(3),
             (destination & moved.lower()).len().min(3),
             3 * (moved & kings).len().min(2) + (rest & kings).len().min(2),
+            breaks_in(moved),
+            breaks_in(rest),
+            breaks_in(destination),
+            breaks_in(!source & !destination),
+            ranks_down_to_buried.min(6) * u8::from(!(destination & lower).is_empty()),
+            (destination & CardSet::suit(card.suit())).len().div_ceil(2).min(6),
         ]
     }
 }

@@ -6,8 +6,9 @@ use crate::card::{CardSet, KING};
 use crate::{Action, Heuristic};
 
 impl Heuristic for TenAcross {
-    /// Builds; then turns cards up, digs toward the cards that the foundations need, and empties
-    /// cells. It fills a cell only when that achieves something or nothing else is left.
+    /// Builds; then turns cards up, empties cells and starts chains of moves. Above all it parts a card
+    /// from the pile of its higher card, where it could never be moved onto it. The weights were
+    /// tuned on validation deals of all three games.
     fn rate(&self, action: Action) -> i32 {
         let (card, to) = self.resolve(action);
         let from = self.slot(card);
@@ -17,32 +18,31 @@ impl Heuristic for TenAcross {
         if from == usize::from(ON_FOUNDATION) {
             return -1000;
         }
-        let (uncovered, level, face_down) = (self.under[card.index()], self.level[card.index()], self.face_down[from]);
+        let (uncovered, level, face_down) =
+            (self.under[card.index()], self.level[card.index()], self.face_down[from]);
         let moved: CardSet = self.face_up_cards(from).take(self.group_size(card).into()).collect();
         let rest = self.face_up_cards(from).collect::<CardSet>() & !moved;
         let destination: CardSet = self.face_up_cards(to).collect();
-        let due: CardSet = (0..4).map(|suit| self.next_to_build(suit)).filter(|_| !self.rules.whole_runs).collect();
+        let due = if self.rules.whole_runs { CardSet::default() } else { self.due };
         let taker = self.slot(uncovered.lower());
-        let w = &crate::agents::WEIGHTS[10..];
+        // What the move does, and what that is worth.
         let considerations = [
-            (u8::from(to >= PILES), w[0]),
-            (u8::from(from >= PILES), w[1]),
-            (u8::from(self.is_linked(card)), w[2]),
-            (face_down, w[3]),
-            (u8::from(face_down > 0 && level == face_down), w[4]),
-            (u8::from(from < PILES && level == 0), w[5]),
-            (u8::from(taker < PILES + CELLS && taker != from), w[6]),
-            (u8::from(due.contains(uncovered)), w[7]),
-            (u8::from(card.rank() == KING), w[8]),
-            (card.rank(), w[9]),
-            ((moved & rest.lower()).len(), w[10]),
-            ((rest & moved.lower()).len(), w[11]),
-            ((moved & destination.lower()).len(), w[12]),
-            ((destination & moved.lower()).len(), w[13]),
-            (u8::from(destination.contains(self.top[from].lower())), w[14]),
-            ((due & destination).len(), w[15]),
-            ((due & rest).len(), w[16]),
-            (moved.len(), w[17]),
+            (u8::from(to >= PILES), -10),
+            (u8::from(from >= PILES), 45),
+            (u8::from(self.linked.contains(card)), -85),
+            (face_down, 10),
+            (u8::from(face_down > 0 && level == face_down), 105),
+            (u8::from(from < PILES && level == 0), -10),
+            (u8::from(taker < PILES + CELLS && taker != from), 45),
+            (u8::from(due.contains(uncovered)), -20),
+            (u8::from(card.rank() == KING), 10),
+            ((moved & rest.lower()).len(), 70),
+            ((rest & moved.lower()).len(), 10),
+            ((moved & destination.lower()).len(), -10),
+            ((destination & moved.lower()).len(), -30),
+            (u8::from(destination.contains(self.top[from].lower())), 20),
+            ((due & destination).len(), -5),
+            ((due & rest).len(), 20),
         ];
         considerations.into_iter().map(|(count, worth)| i32::from(count) * worth).sum()
     }

@@ -1,28 +1,28 @@
 //! Searching Ten Across. `docs/solver.md` says why each pruning is safe.
 
 use super::TenAcross;
-use super::rules::{CELLS, KING_TO_SPACE, ON_FOUNDATION, ONTO_PILE, PILE_TO_CELL, PILES};
+use super::rules::{CELLS, KING_TO_SPACE, ONTO_PILE, PILE_TO_CELL, PILES};
+use crate::card::{Card, CardSet, KING};
 use crate::game::hash_wide;
 use crate::hints::{Line, Pruning, SearchHints};
-use crate::{Action, ActionSet, Game};
+use crate::{ActionSet, Game};
 
 const TO_CELL: ActionSet = ActionSet(((1 << PILES) - 1) << PILE_TO_CELL);
 const TO_SPACE: ActionSet = ActionSet(0b1111 << KING_TO_SPACE);
 
 impl TenAcross {
-    #[inline]
-    fn after(&self, action: Action) -> Self {
-        Line::of(action).played_from(*self)
-    }
-
     /// The lines that move cards from a pile to the cells and at once use what that uncovers.
     fn expand_through_cells(&self, pile: usize, line: Line, visit: &mut impl FnMut(Line, &Self)) {
         let (parked, line) = (self.after(PILE_TO_CELL + pile), line.then(PILE_TO_CELL + pile));
         if parked.built != self.built || parked.face_down[pile] != self.face_down[pile] {
             return visit(line, &parked);
         }
-        let puts_it_back = self.is_linked(self.top[pile]);
-        let uses = if parked.height[pile] == 0 { TO_SPACE } else { ActionSet::only_if(ONTO_PILE + pile, !puts_it_back) };
+        let puts_it_back = self.linked.contains(self.top[pile]);
+        let uses = if parked.height[pile] == 0 {
+            TO_SPACE
+        } else {
+            ActionSet::only_if(ONTO_PILE + pile, !puts_it_back)
+        };
         let legal = parked.tableau_actions();
         (legal & uses).iter().for_each(|action| visit(line.then(action), &parked.after(action)));
         if legal.contains(PILE_TO_CELL + pile) {
@@ -52,33 +52,32 @@ impl SearchHints for TenAcross {
         let legal = self.tableau_actions();
         for cell in PILES..PILES + CELLS {
             let higher = self.top[cell].higher();
-            if self.is_exposed(higher) && self.slot(higher) < PILES {
+            if self.exposed.contains(higher) && self.slot(higher) < PILES {
                 let action = ONTO_PILE + self.slot(higher);
                 return visit(Line::of(action), &self.after(action));
             }
         }
         (legal & !TO_CELL).iter().for_each(|action| visit(Line::of(action), &self.after(action)));
-        (legal & TO_CELL).iter().for_each(|action| self.expand_through_cells(action - PILE_TO_CELL, Line::default(), &mut visit));
+        (legal & TO_CELL)
+            .iter()
+            .for_each(|action| self.expand_through_cells(action - PILE_TO_CELL, Line::default(), &mut visit));
     }
 
     #[inline]
     fn stage(&self) -> usize {
         let turned_up = 20_u32.saturating_sub(self.unseen_cards());
-        (self.cards_built() + u32::from(self.links()) + turned_up) as usize
+        (self.cards_built() + u32::from(self.linked.len()) + turned_up) as usize
     }
 
     #[inline]
     fn promise(&self) -> i32 {
-        let count = |slots: std::ops::Range<usize>| slots.map(|slot| i32::from(self.height[slot] == 0)).sum::<i32>();
-        let placed_kings = (0..4).map(|suit| {
-            let king = crate::card::Card::new(suit, crate::card::KING).index();
-            i32::from(self.location[king] == ON_FOUNDATION || (self.location[king] < PILES as u8 && self.level[king] == 0))
-        });
-        let w = &*crate::agents::WEIGHTS;
-        w[0] * self.cards_built() as i32 + w[1] * i32::from(self.links()) - w[2] * self.unseen_cards() as i32
-            + w[3] * count(PILES..PILES + CELLS)
-            + w[4] * count(0..PILES)
-            + w[5] * placed_kings.sum::<i32>()
+        let heads_a_pile =
+            |king: &Card| self.location[king.index()] < PILES as u8 && self.level[king.index()] == 0;
+        let placed_kings = CardSet::rank(KING).iter().filter(heads_a_pile).count() as u32;
+        let (open_cells, spaces) =
+            ((self.vacant >> PILES).count_ones(), (self.vacant % (1 << PILES)).count_ones());
+        let finished_suits = self.built.iter().filter(|&&count| count == KING).count() as u32;
+        (2 * (self.stage() as u32 + open_cells + placed_kings + finished_suits) + spaces) as i32
     }
 
     #[inline]

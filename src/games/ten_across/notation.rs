@@ -5,7 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::rules::{BUILD, CELLS, FOUNDATION_TO_CELL, KING_TO_SPACE, MOST_FACE_DOWN, ONTO_PILE, PILE_TO_CELL, PILES};
+use super::rules::{
+    BUILD, CELLS, FOUNDATION_TO_CELL, KING_TO_SPACE, MOST_FACE_DOWN, ONTO_PILE, PILE_TO_CELL, PILES,
+};
 use super::{Move, Place, Rules, TenAcross};
 use crate::card::{ACE, Card, KING, suit_letter};
 use crate::error::ensure;
@@ -47,7 +49,10 @@ fn parse_pile(rules: Rules, pile: &str) -> Result<(Vec<Card>, u8)> {
         faces.last() != Some(&Face::Down) && !faces[face_down..].contains(&Face::Down),
         "lower case means face down, and such a card cannot lie on top or on a face-up card"
     );
-    ensure!(face_down <= MOST_FACE_DOWN, "has {face_down} face-down (lower case) cards; a pile has at most {MOST_FACE_DOWN}");
+    ensure!(
+        face_down <= MOST_FACE_DOWN,
+        "has {face_down} face-down (lower case) cards; a pile has at most {MOST_FACE_DOWN}"
+    );
     Ok((cards, face_down as u8))
 }
 
@@ -73,9 +78,13 @@ impl Notation for TenAcross {
             slots.push(parse_pile(rules, cards).map_err(|error| error.at(Place::Pile(pile)))?);
         }
         for (cell, card) in text::exactly::<_, CELLS>("c", &position.c)?.iter().enumerate() {
-            slots.push((text::parse_cards(card, Face::Up, 1).map_err(|error| error.at(Place::Cell(cell)))?, 0));
+            slots.push((
+                text::parse_cards(card, Face::Up, 1).map_err(|error| error.at(Place::Cell(cell)))?,
+                0,
+            ));
         }
-        let on_foundations = (0..4).flat_map(|suit| (ACE..=built[suit]).map(move |rank| Card::new(suit, rank)));
+        let on_foundations =
+            (0..4).flat_map(|suit| (ACE..=built[suit]).map(move |rank| Card::new(suit, rank)));
         text::check_packs(slots.iter().flat_map(|(cards, _)| cards).copied().chain(on_foundations), 1)?;
 
         let mut game = Self::bare(rules, built);
@@ -91,7 +100,9 @@ impl Notation for TenAcross {
         let seen = |(card, face)| if face == Face::Up { card } else { Card::UNSEEN };
         Layout {
             shelves: vec![cells.chain(foundations).collect()],
-            piles: (0..PILES).map(|pile| Spot::new(Place::Pile(pile), self.pile(pile).into_iter().map(seen))).collect(),
+            piles: (0..PILES)
+                .map(|pile| Spot::new(Place::Pile(pile), self.pile(pile).into_iter().map(seen)))
+                .collect(),
             caption: String::new(),
         }
     }
@@ -99,7 +110,9 @@ impl Notation for TenAcross {
     fn action_name(action: Action) -> String {
         match action {
             ONTO_PILE..KING_TO_SPACE => format!("next card onto {}", Place::Pile(action)),
-            KING_TO_SPACE..PILE_TO_CELL => format!("{} to an empty pile", Card::new(action - KING_TO_SPACE, KING)),
+            KING_TO_SPACE..PILE_TO_CELL => {
+                format!("{} to an empty pile", Card::new(action - KING_TO_SPACE, KING))
+            }
             PILE_TO_CELL..BUILD => format!("{} to a cell", Place::Pile(action - PILE_TO_CELL)),
             BUILD..FOUNDATION_TO_CELL => format!("build {}", Place::Foundation(action - BUILD)),
             _ => format!("{} to a cell", Place::Foundation(action - FOUNDATION_TO_CELL)),

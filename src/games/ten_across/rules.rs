@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use serde::{Deserialize, Serialize};
 
-use crate::card::{ACE, Card, KING};
+use crate::card::{ACE, Card, CardSet, KING};
 use crate::deal::{Random, packs};
 use crate::game::hash_bytes;
 use crate::{Action, ActionSet, Game};
@@ -95,6 +95,14 @@ pub struct TenAcross {
     pub(super) concealed: [[Card; MOST_FACE_DOWN]; PILES],
     /// By suit: the number of cards on the foundation.
     pub(super) built: [u8; 4],
+    /// The top cards of the piles and cells.
+    pub(super) exposed: CardSet,
+    /// The cards that lie on the next higher card of their suit.
+    pub(super) linked: CardSet,
+    /// The card that each foundation takes next.
+    pub(super) due: CardSet,
+    /// A bit for each pile and cell that has no card.
+    pub(super) vacant: u16,
     pub(super) rules: Rules,
 }
 
@@ -105,7 +113,7 @@ impl TenAcross {
         for (suit, count) in built.into_iter().enumerate() {
             (ACE..=count).for_each(|rank| location[Card::new(suit, rank).index()] = ON_FOUNDATION);
         }
-        Self {
+        let mut game = Self {
             location,
             level: [0; 64],
             under: [Card::NONE; 64],
@@ -114,8 +122,35 @@ impl TenAcross {
             face_down: [0; 16],
             concealed: Default::default(),
             built,
+            exposed: CardSet::default(),
+            linked: CardSet::default(),
+            due: CardSet::default(),
+            vacant: (1 << (PILES + CELLS)) - 1,
             rules,
-        }
+        };
+        (0..4).for_each(|suit| game.set_built(suit, built[suit]));
+        game
+    }
+
+    #[inline(always)]
+    fn set_built(&mut self, suit: usize, count: u8) {
+        self.built[suit] = count;
+        self.due = (self.due & !CardSet::suit(suit))
+            | (CardSet(2 << (13 * suit + usize::from(count))) & CardSet::suit(suit));
+    }
+
+    /// Sets the top card and the height of a pile or cell.
+    #[inline(always)]
+    fn set_top(&mut self, slot: usize, card: Card, height: u8) {
+        self.exposed = (self.exposed & !CardSet::of(self.top[slot])) | CardSet::of(card);
+        self.vacant = (self.vacant & !(1 << slot)) | u16::from(height == 0) << slot;
+        (self.top[slot], self.height[slot]) = (card, height);
+    }
+
+    #[inline(always)]
+    fn set_under(&mut self, card: Card, under: Card) {
+        self.under[card.index()] = under;
+        self.linked = (self.linked & !CardSet::of(card)) | (CardSet::of(under).lower() & CardSet::of(card));
     }
 
     /// Fills an empty pile or cell with `cards`, the first `face_down` of them face down.
@@ -133,9 +168,8 @@ impl TenAcross {
     fn put(&mut self, card: Card, slot: usize) {
         self.location[card.index()] = slot as u8;
         self.level[card.index()] = self.height[slot];
-        self.under[card.index()] = self.top[slot];
-        self.top[slot] = card;
-        self.height[slot] += 1;
+        self.set_under(card, self.top[slot]);
+        self.set_top(slot, card, self.height[slot] + 1);
     }
 
     /// A card's location, as an index into the tables by location.
@@ -163,42 +197,25 @@ impl TenAcross {
         if self.built[suit] > 0 { Card::new(suit, self.built[suit]) } else { Card::NONE }
     }
 
-    /// Whether nothing lies on a card of a pile or cell.
-    #[inline]
-    pub(super) fn is_exposed(&self, card: Card) -> bool {
-        card.is_some() & (self.top[self.slot(card)] == card)
-    }
-
-    /// Whether a card lies on the next higher card of its suit.
-    #[inline]
-    pub(super) fn is_linked(&self, card: Card) -> bool {
-        card.higher().is_some() & (self.under[card.index()] == card.higher())
-    }
-
-    #[inline]
-    fn first_empty(&self, slots: std::ops::Range<usize>) -> Option<usize> {
-        ActionSet::select(slots.start, slots.len(), |index| self.height[slots.start + index] == 0).iter().next()
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(super) fn empty_pile(&self) -> Option<usize> {
-        self.first_empty(0..PILES)
+        ActionSet((self.vacant % (1 << PILES)).into()).iter().next()
     }
 
-    #[inline]
+    #[inline(always)]
     fn open_cell(&self) -> Option<usize> {
-        self.first_empty(PILES..PILES + CELLS).filter(|_| self.rules.refill_cells)
+        ActionSet(u64::from(self.vacant >> PILES << PILES) * u64::from(self.rules.refill_cells)).iter().next()
     }
 
     /// The legal moves among piles and cells.
-    #[inline]
+    #[inline(always)]
     pub(super) fn tableau_actions(&self) -> ActionSet {
         let onto_pile = ActionSet::select(ONTO_PILE, PILES, |pile| {
             let source = self.location[self.top[pile].lower().index()];
             (source < ON_FOUNDATION) & (source != pile as u8)
         });
-        let occupied = ActionSet::select(PILE_TO_CELL, PILES, |pile| self.height[pile] > 0);
-        let has_space = occupied.0 != ((1 << PILES) - 1) << PILE_TO_CELL;
+        let occupied = ActionSet(u64::from(!self.vacant % (1 << PILES)) << PILE_TO_CELL);
+        let has_space = self.empty_pile().is_some();
         let kings = ActionSet::select(KING_TO_SPACE, 4, |suit| {
             let king = Card::new(suit, KING).index();
             let heads_a_pile = (self.location[king] < PILES as u8) & (self.level[king] == 0);
@@ -207,17 +224,21 @@ impl TenAcross {
         onto_pile | kings | if self.open_cell().is_some() { occupied } else { ActionSet::EMPTY }
     }
 
-    /// The legal moves to the foundations.
-    #[inline]
-    pub(super) fn build_actions(&self) -> ActionSet {
+    /// The top cards that can go to a foundation, each with its whole run if the rules say so.
+    #[inline(always)]
+    pub(super) fn buildable(&self) -> CardSet {
         if self.rules.whole_runs {
-            return ActionSet::select(BUILD, 4, |suit| {
-                let run = &self.under[Card::new(suit, ACE).index()..][..12];
-                let in_order = (0..12).fold(true, |all, index| all & (run[index] == Card::new(suit, index as u8 + 2)));
-                in_order & self.is_exposed(Card::new(suit, ACE))
-            });
+            // Adding an ace's bit to its suit's twelve links carries into the king's place.
+            CardSet(((self.linked.0 + CardSet::rank(ACE).0) & CardSet::rank(KING).0) >> 12) & self.exposed
+        } else {
+            self.due & self.exposed
         }
-        ActionSet::select(BUILD, 4, |suit| self.is_exposed(self.next_to_build(suit)))
+    }
+
+    /// The legal moves to the foundations.
+    #[inline(always)]
+    pub(super) fn build_actions(&self) -> ActionSet {
+        self.buildable().iter().map(|card| BUILD + card.suit()).collect()
     }
 
     fn take_back_actions(&self) -> ActionSet {
@@ -225,20 +246,25 @@ impl TenAcross {
             return ActionSet::EMPTY;
         }
         let (has_space, has_cell) = (self.empty_pile().is_some(), self.open_cell().is_some());
-        ActionSet::select(ONTO_PILE, PILES, |pile| self.location[self.top[pile].lower().index()] == ON_FOUNDATION)
-            | ActionSet::select(KING_TO_SPACE, 4, |suit| has_space && self.built[suit] == KING)
+        ActionSet::select(ONTO_PILE, PILES, |pile| {
+            self.location[self.top[pile].lower().index()] == ON_FOUNDATION
+        }) | ActionSet::select(KING_TO_SPACE, 4, |suit| has_space && self.built[suit] == KING)
             | ActionSet::select(FOUNDATION_TO_CELL, 4, |suit| has_cell && self.built[suit] > 0)
     }
 
     /// The lowest card that a legal action moves, and the location that it goes to.
-    #[inline]
+    #[inline(always)]
     pub(super) fn resolve(&self, action: Action) -> (Card, usize) {
         let vacancy = |slot: Option<usize>| slot.expect("a legal action has a destination");
         match action {
             ONTO_PILE..KING_TO_SPACE => (self.top[action].lower(), action),
-            KING_TO_SPACE..PILE_TO_CELL => (Card::new(action - KING_TO_SPACE, KING), vacancy(self.empty_pile())),
+            KING_TO_SPACE..PILE_TO_CELL => {
+                (Card::new(action - KING_TO_SPACE, KING), vacancy(self.empty_pile()))
+            }
             PILE_TO_CELL..BUILD => (self.top[action - PILE_TO_CELL], vacancy(self.open_cell())),
-            BUILD..FOUNDATION_TO_CELL if self.rules.whole_runs => (Card::new(action - BUILD, KING), ON_FOUNDATION.into()),
+            BUILD..FOUNDATION_TO_CELL if self.rules.whole_runs => {
+                (Card::new(action - BUILD, KING), ON_FOUNDATION.into())
+            }
             BUILD..FOUNDATION_TO_CELL => (self.next_to_build(action - BUILD), ON_FOUNDATION.into()),
             _ => (self.foundation_top(action - FOUNDATION_TO_CELL), vacancy(self.open_cell())),
         }
@@ -251,21 +277,26 @@ impl TenAcross {
     }
 
     /// Moves `card` and all above it to a location.
-    #[inline]
+    #[inline(always)]
     fn shift(&mut self, card: Card, to: usize) {
         let from = self.slot(card);
         if from == usize::from(ON_FOUNDATION) {
-            self.built[card.suit()] -= 1;
+            self.set_built(card.suit(), card.rank() - 1);
             return self.put(card, to);
         }
-        let (level, uncovered, group_top) = (self.level[card.index()], self.under[card.index()], self.top[from]);
+        let (level, uncovered, group_top) =
+            (self.level[card.index()], self.under[card.index()], self.top[from]);
         let count = self.height[from] - level;
         if to == usize::from(ON_FOUNDATION) {
             // The group is one card or a whole run, so its codes count up from its top card.
-            for built in group_top.index()..=card.index() {
-                (self.location[built], self.level[built], self.under[built]) = (ON_FOUNDATION, 0, Card::NONE);
-            }
-            self.built[card.suit()] += count;
+            let mut retire = |built: usize| {
+                (self.location[built], self.level[built], self.under[built]) = (ON_FOUNDATION, 0, Card::NONE)
+            };
+            retire(card.index());
+            (group_top.index()..card.index()).for_each(retire);
+            self.set_built(card.suit(), card.rank());
+            self.linked = self.linked & !CardSet(CardSet::suit(card.suit()).0 & ((2 << card.index()) - 1));
+            self.set_top(from, uncovered, level);
         } else {
             let rise = self.height[to].wrapping_sub(level);
             for (location, card_level) in self.location.iter_mut().zip(&mut self.level) {
@@ -273,11 +304,10 @@ impl TenAcross {
                 *location ^= moves & (from ^ to) as u8;
                 *card_level = card_level.wrapping_add(moves & rise);
             }
-            self.under[card.index()] = self.top[to];
-            self.top[to] = group_top;
-            self.height[to] += count;
+            self.set_under(card, self.top[to]);
+            self.set_top(from, uncovered, level);
+            self.set_top(to, group_top, self.height[to] + count);
         }
-        (self.top[from], self.height[from]) = (uncovered, level);
         if (level > 0) & (level == self.face_down[from]) {
             self.turn_up(from);
         }
@@ -338,7 +368,7 @@ impl Game for TenAcross {
         Move { from: Place::at(self.slot(card), card), count: self.group_size(card), to: Place::at(to, card) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(&mut self, action: Action) {
         let (card, to) = self.resolve(action);
         self.shift(card, to);
@@ -348,11 +378,14 @@ impl Game for TenAcross {
         let (to, leftmost) = match played.to {
             Place::Pile(pile @ 0..PILES) if self.height[pile] == 0 => (pile, self.empty_pile()?),
             Place::Pile(pile @ 0..PILES) => (pile, pile),
-            Place::Cell(cell @ 0..CELLS) if self.height[PILES + cell] == 0 => (PILES + cell, self.open_cell()?),
+            Place::Cell(cell @ 0..CELLS) if self.height[PILES + cell] == 0 => {
+                (PILES + cell, self.open_cell()?)
+            }
             Place::Foundation(_) => (ON_FOUNDATION.into(), ON_FOUNDATION.into()),
             _ => return None,
         };
-        let listed = if to == leftmost { played } else { Move { to: Place::at(leftmost, Card::NONE), ..played } };
+        let listed =
+            if to == leftmost { played } else { Move { to: Place::at(leftmost, Card::NONE), ..played } };
         let action = self.legal_actions().iter().find(|&action| self.move_for(action) == listed)?;
         self.shift(self.resolve(action).0, to);
         Some(action)
@@ -375,7 +408,8 @@ impl Game for TenAcross {
 
     fn resample_unseen(&mut self, random: &mut Random) {
         let places = self.concealed.as_flattened_mut();
-        let mut cards: ArrayVec<Card, { PILES * MOST_FACE_DOWN }> = places.iter().copied().filter(|card| card.is_some()).collect();
+        let mut cards: ArrayVec<Card, { PILES * MOST_FACE_DOWN }> =
+            places.iter().copied().filter(|card| card.is_some()).collect();
         random.reshuffle(&mut cards);
         places.iter_mut().filter(|place| place.is_some()).zip(cards).for_each(|(place, card)| *place = card);
     }

@@ -11,13 +11,13 @@ use crate::{Action, ActionSet, Assist, Role};
 impl Assist for Tournament {
     const CAN_REPEAT: bool = false;
 
-    #[inline]
+    #[inline(always)]
     fn assisted_actions(&self) -> ActionSet {
         let builds = self.reachable_builds();
         builds | self.tableau_actions(!builds.is_empty())
     }
 
-    #[inline]
+    #[inline(always)]
     fn preparation(&self, action: Action) -> Option<Action> {
         let card = self.exposed[action.min(SOURCES - 1)];
         if (action >= SOURCES) | self.fits_aces(card) | self.fits_kings(card) {

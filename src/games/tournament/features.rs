@@ -7,7 +7,8 @@ use fearless_simd::{Level, dispatch};
 
 use super::Tournament;
 use super::rules::{
-    BUILD_ON_KING, DEAL, DEAL_SIZE, PACKET, PILE_ROOM, PILE_TO_RESERVE, PILES, RESERVES, SOURCES, TRANSFER_TO_KING,
+    BUILD_ON_KING, DEAL, DEAL_SIZE, PACKET, PILE_ROOM, PILE_TO_RESERVE, PILES, RESERVES, SOURCES,
+    TRANSFER_TO_KING,
 };
 use super::schedule::{ABSENT, IN_NEXT_DEAL, Schedule, UNSEEN_WAIT};
 use super::sequel::{STAGES, Sequels};
@@ -59,7 +60,7 @@ const SOURCE: [u8; 64] = table!(|action| match action as usize {
     0..PILE_TO_RESERVE => action,
     PILE_TO_RESERVE..DEAL => action - PILE_TO_RESERVE as u8,
     BUILD_ON_KING..TRANSFER_TO_KING => action - BUILD_ON_KING as u8,
-    _ => NOWHERE,
+    DEAL | TRANSFER_TO_KING.. => NOWHERE,
 });
 
 /// By action: its kind, less one for a redeal or for a transfer that serves a build.
@@ -71,7 +72,8 @@ const KIND: [u8; 64] = table!(|action| match action as usize {
 });
 
 /// By depth and action: the lane of the card at that depth in the action's source.
-const SHOWN_LANE: [[u8; 64]; SHOWN] = [shown_lanes::<0>(), shown_lanes::<1>(), shown_lanes::<2>(), shown_lanes::<3>(), shown_lanes::<4>()];
+const SHOWN_LANE: [[u8; 64]; SHOWN] =
+    [shown_lanes::<0>(), shown_lanes::<1>(), shown_lanes::<2>(), shown_lanes::<3>(), shown_lanes::<4>()];
 
 const fn shown_lanes<const DEPTH: u8>() -> [u8; 64] {
     table!(|action| match SOURCE[action as usize] as usize {
@@ -80,6 +82,9 @@ const fn shown_lanes<const DEPTH: u8>() -> [u8; 64] {
         _ => NOWHERE,
     })
 }
+
+/// By lane: the place in the next deal of the card that it shows, each packet top first.
+const COMING_PLACE: [u8; 64] = table!(|lane| lane.wrapping_sub(FIRST_COMING_LANE as u8) ^ (PACKET as u8 - 1));
 
 pub fn write(game: &Tournament, actions: ActionSet, out: &mut [u8]) {
     let out = &mut out[..const { total_len(POSITION) + Tournament::ACTIONS * total_len(PER_MOVE) }];
@@ -111,11 +116,13 @@ impl<'a, S: Simd> Survey<'a, S> {
     #[inline(always)]
     fn new(simd: S, game: &'a Tournament) -> Self {
         let lane = load(simd, &table!(|lane| lane));
-        let (pile, depth) = (load(simd, &table!(|lane| lane / SHOWN as u8)), load(simd, &table!(|lane| lane % SHOWN as u8)));
+        let (pile, depth) =
+            (load(simd, &table!(|lane| lane / SHOWN as u8)), load(simd, &table!(|lane| lane % SHOWN as u8)));
         let (height, piles) = (load(simd, &game.heights).at(pile), game.piles.as_flattened());
         let in_pile = depth.simd_lt(height);
         let place = pile * PILE_ROOM as u8 + height - depth - 1;
-        let from_pile = load_cards(simd, &piles[..64]).at(place) | load_cards(simd, &piles[64..]).at(place - 64);
+        let from_pile =
+            load_cards(simd, &piles[..64]).at(place) | load_cards(simd, &piles[64..]).at(place - 64);
         // Under a short pile come the cards that will refill it.
         let stock = load_cards(simd, &game.stock[..64]);
         let refill = stock.at(height + game.stock_size.min(PACKET as u8) - depth - 1);
@@ -134,7 +141,15 @@ impl<'a, S: Simd> Survey<'a, S> {
         let schedule = Schedule::new(simd, game);
         let (wait, obstacles) = (schedule.wait.at(shown), schedule.obstacles.at(shown));
         let soon = wait.simd_gt(1) & wait.simd_lt(UNSEEN_WAIT) & obstacles.simd_le(1);
-        Self { simd, game, schedule, shown, distance, due: wait.simd_eq(1).to_bitmask(), soon: soon.to_bitmask() }
+        Self {
+            simd,
+            game,
+            schedule,
+            shown,
+            distance,
+            due: wait.simd_eq(1).to_bitmask(),
+            soon: soon.to_bitmask(),
+        }
     }
 
     /// Of `count` shown cards: six times the depth of the first that is due, plus that of the first
@@ -162,7 +177,8 @@ impl<'a, S: Simd> Survey<'a, S> {
         for suit in 0..4 {
             out.put(&[game.suit_built(suit)]);
         }
-        let outlook = (*wait << 2).count(obstacles.simd_gt(0)).count(obstacles.simd_gt(3)).count(obstacles.simd_gt(8));
+        let outlook =
+            (*wait << 2).count(obstacles.simd_gt(0)).count(obstacles.simd_gt(3)).count(obstacles.simd_gt(8));
         out.put(&outlook.at(self.shown).to_array()[FIRST_RESERVE_LANE..FIRST_COMING_LANE]);
         for pile in 0..PILES {
             out.put(&[self.outlook(pile * SHOWN, SHOWN)]);
@@ -193,8 +209,11 @@ impl<'a, S: Simd> Survey<'a, S> {
         }
         let nearer = schedule.nearer.at(shown);
         let twin = nearer.set(nearer.simd_eq(self.distance), schedule.farther.at(shown));
-        let (wait, obstacles, run) = (schedule.wait.at(shown), schedule.obstacles.at(shown), schedule.run.at(shown));
-        for of_shown in [wait, obstacles, run, schedule.neighbours.at(shown), twin, schedule.suit_built.at(shown)] {
+        let (wait, obstacles, run) =
+            (schedule.wait.at(shown), schedule.obstacles.at(shown), schedule.run.at(shown));
+        for of_shown in
+            [wait, obstacles, run, schedule.neighbours.at(shown), twin, schedule.suit_built.at(shown)]
+        {
             for lanes in SHOWN_LANE {
                 out.put(of_shown.at(lanes));
             }
@@ -216,27 +235,28 @@ impl<'a, S: Simd> Survey<'a, S> {
         }
     }
 
-    /// By pile: how taking a card from it changes the depth of nearly due cards after the next
-    /// gathering. Every later card goes a place down its packet, or from the bottom to a top.
+    /// By pile: 8 plus how much nearer the top nearly due cards come after the next gathering, if a
+    /// card leaves it. Each later card then goes a place down its packet, or from a bottom to a top.
     #[inline(always)]
     fn realignment(&self) -> Lanes<S> {
+        const BOTTOMS: u64 = 0x1111_1111_1111_1111;
         let (simd, game) = (self.simd, self.game);
         let mut realignment = [0; PILES];
         if game.rules.gather && game.redeals_left > 0 {
-            let urgency = load(simd, &[0, 4, 2, 1]).at(self.schedule.wait);
-            let (gathered, lane) = (game.gathered().0, load(simd, &table!(|lane| lane)));
-            let halves = [urgency.at(load_cards(simd, &gathered[..64])), urgency.at(load_cards(simd, &gathered[64..]))];
-            let effect = load(simd, &table!(|place| if place % PACKET as u8 == 0 { 3 } else { -1_i8 as u8 }));
-            let mut later = 0;
+            let wait = self.schedule.wait.at(load_cards(simd, &game.gathered().0[..64]));
+            let due =
+                [wait.simd_eq(1).to_bitmask(), wait.simd_eq(2).to_bitmask(), wait.simd_eq(3).to_bitmask()];
+            let mut end = 0;
             for (pile, height) in game.heights.into_iter().enumerate() {
-                later += height;
-                let moved = halves[0].only(lane.simd_ge(later)) + halves[1].only((lane + 64).simd_ge(later));
-                realignment[pile] = (8 + ((moved * effect).reduce_sum() as i8 / 4).clamp(-7, 6)) as u8;
+                end += u32::from(height);
+                let mut gain = 0;
+                for (cards, urgency) in due.into_iter().zip([4, 2, 1]) {
+                    let later = cards & u64::MAX.unbounded_shl(end);
+                    gain += urgency * (4 * (later & BOTTOMS).count_ones() as i32 - later.count_ones() as i32);
+                }
+                realignment[pile] = (8 + (gain / 4).clamp(-7, 6)) as u8;
             }
         }
         load(simd, &realignment)
     }
 }
-
-/// By lane: the place in the next deal of the card that it shows, each packet top first.
-const COMING_PLACE: [u8; 64] = table!(|lane| lane.wrapping_sub(FIRST_COMING_LANE as u8) ^ (PACKET as u8 - 1));

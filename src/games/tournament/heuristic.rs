@@ -27,12 +27,14 @@ impl Tournament {
 
     fn rate_build(&self, source: usize) -> i32 {
         let card = self.exposed[source];
-        let followers = [card.lower(), card.higher()].into_iter().filter(|next| next.is_some() && self.exposed.contains(next));
+        let followers = [card.lower(), card.higher()]
+            .into_iter()
+            .filter(|next| next.is_some() && self.exposed.contains(next));
         2000 + 10 * i32::from(source >= PILES) + 6 * followers.count() as i32
     }
 
     /// How many cards lie on the first one in a pile that can be built, if the reserves have room for them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn digging_depth(&self, pile: usize) -> Option<usize> {
         let within_reach = usize::from(self.free_reserves()) + 1;
         self.pile(pile).iter().rev().take(within_reach).position(|&card| self.playable.contains(card))
@@ -40,9 +42,11 @@ impl Tournament {
 
     /// Rates setting a pile's cards aside until one that can be built is on top.
     fn rate_dig(&self, pile: usize) -> i32 {
-        let cost = |depth| self.pile(pile).iter().rev().take(depth).map(|&card| 1 + self.stay_in_reserve(card)).sum::<i32>();
+        let cost = |depth| {
+            self.pile(pile).iter().rev().take(depth).map(|&card| 1 + self.stay_in_reserve(card)).sum::<i32>()
+        };
         match self.digging_depth(pile) {
-            Some(depth) => crate::agents::WEIGHTS[8] + DIG_BUDGET + i32::from(self.free_reserves()) - cost(depth),
+            Some(depth) => DIG_BUDGET + i32::from(self.free_reserves()) - cost(depth),
             None => -500 - cost(1),
         }
     }

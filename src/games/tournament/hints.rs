@@ -1,24 +1,36 @@
 //! Searching Tournament. `docs/solver.md` says why each pruning is safe.
 
 use super::Tournament;
-use super::rules::{BUILD, DEAL, DEAL_SIZE, PACKET, PILE_TO_RESERVE, PILES, REDEALS, RESERVES, SOURCES};
+use super::rules::{BUILD, DEAL, DEAL_SIZE, PACKET, PILE_TO_RESERVE, PILES, REDEALS, SOURCES};
 use crate::card::{Card, CardSet, KING};
 use crate::game::hash_wide;
 use crate::hints::{Line, Pruning, SearchHints};
-use crate::{Action, Assist, Game};
+use crate::{Action, Assist, Game, Heuristic};
 
 /// A pass has at most this many deals to come.
 const DEALS_PER_PASS: usize = 5;
+const BUILT_COUNTS: usize = Tournament::CARDS as usize + 1;
 
 impl Tournament {
     #[inline]
-    fn after(&self, action: Action) -> Self {
-        Line::of(action).played_from(*self)
+    fn will_deal_again(&self) -> bool {
+        if self.rules.gather {
+            self.stock_size > 0 || self.redeals_left > 0
+        } else {
+            self.stock_size > 0 && self.redeals_left > 0
+        }
     }
 
+    /// How many of `cards`, bottom first, lie over one of their suit that is needed sooner.
     #[inline]
-    fn will_deal_again(&self) -> bool {
-        if self.rules.gather { self.stock_size > 0 || self.redeals_left > 0 } else { self.stock_size > 0 && self.redeals_left > 0 }
+    fn tangles(&self, cards: &[Card]) -> i32 {
+        let mut soonest = [i32::MAX; 4];
+        let is_tangled = |card: &&Card| {
+            let (wait, soonest) = (self.stay_in_reserve(**card), &mut soonest[card.suit()]);
+            *soonest = wait.min(*soonest);
+            wait > *soonest
+        };
+        cards.iter().filter(is_tangled).count() as i32
     }
 
     /// The lines that set a pile's cards aside in order to build the one under them, or to refill the pile.
@@ -28,7 +40,8 @@ impl Tournament {
         let reach = usize::from(self.free_reserves());
         let refills = self.stock_size > 0 && cards.len() <= reach;
         let due_depth = |depth: &usize| self.playable.contains(cards[cards.len() - 1 - depth]);
-        let deepest = if refills { cards.len() } else { (0..cards.len().min(reach + 1)).rfind(due_depth).unwrap_or(0) };
+        let deepest =
+            if refills { cards.len() } else { (0..cards.len().min(reach + 1)).rfind(due_depth).unwrap_or(0) };
         let (mut game, mut line) = (*self, Line::default());
         for depth in 1..=deepest {
             game.apply(PILE_TO_RESERVE + pile);
@@ -43,7 +56,7 @@ impl Tournament {
 }
 
 impl SearchHints for Tournament {
-    const STAGES: usize = (REDEALS as usize + 1) * DEALS_PER_PASS * 105;
+    const STAGES: usize = (REDEALS as usize + 1) * DEALS_PER_PASS * BUILT_COUNTS;
 
     #[inline]
     fn search_key(&self) -> u128 {
@@ -70,7 +83,8 @@ impl SearchHints for Tournament {
         let is_final = !self.will_deal_again();
         let builds = self.reachable_builds();
         let has_no_rival = |source: &usize| self.suit_built(self.exposed[*source].suit()) > KING;
-        let is_harmless = |source: &usize| is_final || (pruning == Pruning::Lossy && (PILES..SOURCES).contains(source));
+        let is_harmless =
+            |source: &usize| is_final || (pruning == Pruning::Lossy && (PILES..SOURCES).contains(source));
         if let Some(source) = builds.iter().filter(has_no_rival).find(is_harmless) {
             return try_action(source);
         }
@@ -81,7 +95,7 @@ impl SearchHints for Tournament {
         if legal.contains(DEAL) {
             try_action(DEAL);
             // Setting one card aside before a deal saves it from being buried, and shifts the packets.
-            for park in (PILE_TO_RESERVE..DEAL).filter(|&park| crate::agents::WEIGHTS[6] > 0 && legal.contains(park)) {
+            for park in (PILE_TO_RESERVE..DEAL).filter(|&park| legal.contains(park)) {
                 let parked = self.after(park);
                 if parked.assisted_actions().contains(DEAL) {
                     visit(Line::of(park).then(DEAL), &parked.after(DEAL));
@@ -94,34 +108,28 @@ impl SearchHints for Tournament {
     #[inline]
     fn stage(&self) -> usize {
         let deals_to_come = usize::from(self.stock_size).div_ceil(DEAL_SIZE);
-        let deals_done = usize::from(REDEALS - self.redeals_left) * DEALS_PER_PASS + DEALS_PER_PASS - 1 - deals_to_come;
-        match crate::agents::WEIGHTS[7] {
-            0 => deals_done * 105 + self.cards_built() as usize,
-            1 => deals_done * 105 + self.cards_built() as usize / 4,
-            2 => deals_done,
-            3 => usize::from(REDEALS - self.redeals_left) * 105 + self.cards_built() as usize,
-            _ => self.cards_built() as usize,
-        }
+        let deals_done =
+            usize::from(REDEALS - self.redeals_left) * DEALS_PER_PASS + DEALS_PER_PASS - 1 - deals_to_come;
+        deals_done * BUILT_COUNTS + self.cards_built() as usize
     }
 
+    /// Cards built, less the reserves in use and, once the order is final, the cards that will need one.
     #[inline]
     fn promise(&self) -> i32 {
-        let w = &*crate::agents::WEIGHTS;
-        let burden = |&card: &Card| if card.is_some() { w[1] + w[2] * self.stay_in_reserve(card).min(w[3]) } else { 0 };
-        let mut promise = w[0] * self.cards_built() as i32 - self.reserves().iter().map(burden).sum::<i32>();
-        promise += w[5] * (i32::from(self.redeals_left) * 72 + i32::from(self.stock_size)) / 24;
-        if w[4] > 0 && (self.redeals_left == 0) {
-            let blockers = |cards: &[Card]| {
-                let mut soonest = [99; 4];
-                cards.iter().map(|&card| { let stay = self.stay_in_reserve(card); let s = &mut soonest[card.suit()]; let b = (stay - *s).clamp(0, 1); *s = stay.min(*s); b }).sum::<i32>()
-            };
-            promise -= w[4] * ((0..PILES).map(|pile| blockers(self.pile(pile))).sum::<i32>() + self.stock().chunks(PACKET).map(blockers).sum::<i32>());
+        let promise = 10 * (self.cards_built() as i32 + i32::from(self.free_reserves()));
+        if self.rules.gather && self.redeals_left > 0 {
+            return promise;
         }
-        let _ = RESERVES;
-        promise
+        let stacks = (0..PILES).map(|pile| self.pile(pile)).chain(self.stock().chunks(PACKET));
+        promise - 16 * stacks.map(|cards| self.tangles(cards)).sum::<i32>()
     }
 
-    fn can_wait_to_see(&self) -> bool {
-        self.rules.gather
+    /// Through the first pass it only builds and deals, and so keeps the reserves for when it can plan.
+    fn action_while_waiting(&self) -> Option<Action> {
+        let actions = self.assisted_actions();
+        let preference = |&action: &Action| {
+            if (PILE_TO_RESERVE..DEAL).contains(&action) { i32::MIN } else { self.rate(action) }
+        };
+        actions.iter().max_by_key(preference).filter(|_| self.rules.gather)
     }
 }

@@ -6,8 +6,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::rules::{
-    BUILD, BUILD_ON_KING, DEAL, DEAL_SIZE, PACKET, PILE_ROOM, PILE_TO_RESERVE, PILES, REDEALS, RESERVES, STOCK_ROOM,
-    TRANSFER_TO_ACE, TRANSFER_TO_KING,
+    BUILD, BUILD_ON_KING, DEAL, DEAL_SIZE, PACKET, PILE_ROOM, PILE_TO_RESERVE, PILES, REDEALS, RESERVES,
+    STOCK_ROOM, TRANSFER_TO_ACE, TRANSFER_TO_KING,
 };
 use super::{Move, Place, Rules, Tournament};
 use crate::card::{Card, KING, suit_letter};
@@ -51,7 +51,10 @@ impl Tournament {
         );
         let packets = self.stock().chunks(DEAL_SIZE).filter_map(|deal| deal.chunks(PACKET).nth(pile));
         let tallest = cards.len() + packets.map(<[Card]>::len).sum::<usize>();
-        ensure!(tallest <= PILE_ROOM, "would grow to {tallest} cards as the stock is dealt, but has room for {PILE_ROOM}");
+        ensure!(
+            tallest <= PILE_ROOM,
+            "would grow to {tallest} cards as the stock is dealt, but has room for {PILE_ROOM}"
+        );
         Ok(cards)
     }
 }
@@ -71,16 +74,25 @@ impl Notation for Tournament {
     }
 
     fn from_position(rules: Rules, position: &Position) -> Result<Self> {
-        ensure!(position.redeals_left <= REDEALS, "`redeals_left` is {}, but must be 0, 1 or 2", position.redeals_left);
+        ensure!(
+            position.redeals_left <= REDEALS,
+            "`redeals_left` is {}, but must be 0, 1 or 2",
+            position.redeals_left
+        );
         let up = text::foundation_counts("fa", &position.fa)?;
         let down = text::foundation_counts("fk", &position.fk)?;
         let mut game = Self::bare(rules, up, down, position.redeals_left);
-        game.set_stock(&text::parse_cards(&position.stock, Face::Down, STOCK_ROOM).map_err(|error| error.at("stock"))?);
+        game.set_stock(
+            &text::parse_cards(&position.stock, Face::Down, STOCK_ROOM).map_err(|error| error.at("stock"))?,
+        );
         for (pile, cards) in text::exactly::<_, PILES>("t", &position.t)?.iter().enumerate() {
             game.add(pile, &game.parse_pile(pile, cards).map_err(|error| error.at(Place::Pile(pile)))?);
         }
         for (reserve, card) in text::exactly::<_, RESERVES>("r", &position.r)?.iter().enumerate() {
-            game.exposed[PILES + reserve] = text::parse_slot(card).map_err(|error| error.at(Place::Reserve(reserve)))?;
+            game.expose(
+                PILES + reserve,
+                text::parse_slot(card).map_err(|error| error.at(Place::Reserve(reserve)))?,
+            );
         }
         let loose = [game.piles.as_flattened(), game.stock(), game.reserves()].concat();
         let built = (0..4).flat_map(|suit| game.on_aces(suit).chain(game.on_kings(suit)));
@@ -91,7 +103,11 @@ impl Notation for Tournament {
     fn layout(&self) -> Layout {
         let aces = (0..4).map(|suit| Spot::new(Place::Aces(suit), self.on_aces(suit).last()));
         let kings = (0..4).map(|suit| Spot::new(Place::Kings(suit), self.on_kings(suit).last()));
-        let reserves = self.reserves().iter().enumerate().map(|(reserve, &card)| Spot::new(Place::Reserve(reserve), [card]));
+        let reserves = self
+            .reserves()
+            .iter()
+            .enumerate()
+            .map(|(reserve, &card)| Spot::new(Place::Reserve(reserve), [card]));
         Layout {
             shelves: vec![aces.chain(kings).collect(), reserves.collect()],
             piles: (0..PILES).map(|pile| Spot::new(Place::Pile(pile), self.piles[pile])).collect(),
@@ -105,8 +121,12 @@ impl Notation for Tournament {
             BUILD..PILE_TO_RESERVE => format!("build {}", Place::source(action)),
             PILE_TO_RESERVE..DEAL => format!("{} to a reserve", Place::Pile(action - PILE_TO_RESERVE)),
             DEAL => "deal or redeal".to_owned(),
-            BUILD_ON_KING..TRANSFER_TO_KING => format!("build {} on the king's side", Place::source(action - BUILD_ON_KING)),
-            TRANSFER_TO_KING..TRANSFER_TO_ACE => transfer(Place::Aces(action - TRANSFER_TO_KING), Place::Kings(action - TRANSFER_TO_KING)),
+            BUILD_ON_KING..TRANSFER_TO_KING => {
+                format!("build {} on the king's side", Place::source(action - BUILD_ON_KING))
+            }
+            TRANSFER_TO_KING..TRANSFER_TO_ACE => {
+                transfer(Place::Aces(action - TRANSFER_TO_KING), Place::Kings(action - TRANSFER_TO_KING))
+            }
             _ => transfer(Place::Kings(action - TRANSFER_TO_ACE), Place::Aces(action - TRANSFER_TO_ACE)),
         }
     }
@@ -147,7 +167,9 @@ impl FromStr for Move {
         let parsed = match text::tidy_move(written).as_str() {
             "deal" => Some(Self::Deal),
             "redeal" => Some(Self::Redeal),
-            tidy => tidy.split_once('>').and_then(|(from, to)| Some(Self::Card(parse_place(from)?, parse_place(to)?))),
+            tidy => tidy
+                .split_once('>')
+                .and_then(|(from, to)| Some(Self::Card(parse_place(from)?, parse_place(to)?))),
         };
         parsed.ok_or_else(|| {
             Error::invalid("not a move: write deal, redeal or one like t2>r0, r4>fa:D or fa:S>fk:S, with piles t0 to t5 and reserves r0 to r7")

@@ -95,6 +95,8 @@ pub struct Tournament {
     pub(super) rules: Rules,
     /// The cards that can reach a foundation, directly or after transfers.
     pub(super) playable: CardSet,
+    /// A bit for each source that has no card.
+    pub(super) vacant: u16,
 }
 
 impl Tournament {
@@ -112,6 +114,7 @@ impl Tournament {
             redeals_left,
             rules,
             playable: CardSet::default(),
+            vacant: (1 << SOURCES) - 1,
         };
         (0..4).for_each(|suit| game.refresh_playable(suit));
         game
@@ -171,12 +174,12 @@ impl Tournament {
 
     #[inline]
     fn empty_reserve(&self) -> Option<usize> {
-        ActionSet::select(0, RESERVES, |reserve| !self.reserves()[reserve].is_some()).iter().next()
+        ActionSet((self.vacant >> PILES).into()).iter().next()
     }
 
     #[inline]
     pub(super) fn free_reserves(&self) -> u8 {
-        self.reserves().iter().map(|card| u8::from(!card.is_some())).sum()
+        (self.vacant >> PILES).count_ones() as u8
     }
 
     /// The sources whose card can reach a foundation, directly or after transfers.
@@ -188,10 +191,14 @@ impl Tournament {
     /// The legal moves to a reserve, and the deal or redeal.
     #[inline]
     pub(super) fn tableau_actions(&self, can_build: bool) -> ActionSet {
-        let occupied = ActionSet::select(PILE_TO_RESERVE, PILES, |pile| self.heights[pile] > 0);
+        let occupied = ActionSet(u64::from(!self.vacant % (1 << PILES)) << PILE_TO_RESERVE);
         let fills = if self.empty_reserve().is_some() { occupied } else { ActionSet::EMPTY };
         let (has_stock, has_redeal) = (self.stock_size > 0, self.redeals_left > 0);
-        let has_cards = if self.rules.gather { has_stock | (has_redeal & !occupied.is_empty()) } else { has_stock & has_redeal };
+        let has_cards = if self.rules.gather {
+            has_stock | (has_redeal & !occupied.is_empty())
+        } else {
+            has_stock & has_redeal
+        };
         let waits = can_build | (self.rules.fill_before_deal & !fills.is_empty());
         fills | ActionSet::only_if(DEAL, has_cards & (self.rules.deal_any_time | !waits))
     }
@@ -208,7 +215,14 @@ impl Tournament {
         let height = usize::from(self.heights[pile]);
         self.piles[pile][height..][..cards.len()].copy_from_slice(cards);
         self.heights[pile] += cards.len() as u8;
-        self.exposed[pile] = cards.last().copied().unwrap_or(self.exposed[pile]);
+        self.expose(pile, cards.last().copied().unwrap_or(self.exposed[pile]));
+    }
+
+    /// Sets the card that a source shows.
+    #[inline]
+    pub(super) fn expose(&mut self, source: usize, card: Card) {
+        self.exposed[source] = card;
+        self.vacant = (self.vacant & !(1 << source)) | u16::from(!card.is_some()) << source;
     }
 
     #[inline]
@@ -255,19 +269,21 @@ impl Tournament {
         }
         let (cards, count) = self.gathered();
         (self.piles, self.heights) = ([[Card::NONE; PILE_ROOM]; PILES], [0; PILES]);
-        self.exposed[..PILES].fill(Card::NONE);
+        (0..PILES).for_each(|pile| self.expose(pile, Card::NONE));
         self.deal_from(&cards[..count], 0..PILES);
     }
 
     /// Takes a source's card, and refills a pile that this empties.
     #[inline]
     fn take(&mut self, source: usize) -> Card {
-        let card = std::mem::take(&mut self.exposed[source]);
-        if source < PILES {
+        let card = self.exposed[source];
+        if source >= PILES {
+            self.expose(source, Card::NONE);
+        } else {
             self.heights[source] -= 1;
             let height = usize::from(self.heights[source]);
             self.piles[source][height] = Card::NONE;
-            self.exposed[source] = self.piles[source][height.saturating_sub(1)];
+            self.expose(source, self.piles[source][height.saturating_sub(1)]);
             if (height == 0) & (self.stock_size > 0) {
                 self.deal_from_stock(source..source + 1);
             }
@@ -308,7 +324,7 @@ impl Game for Tournament {
             }
         }
         let mut game = Self::bare(rules, [0; 4], [0; 4], REDEALS);
-        game.exposed[PILES..].copy_from_slice(&cards[..RESERVES]);
+        (0..RESERVES).for_each(|reserve| game.expose(PILES + reserve, cards[reserve]));
         game.deal_from(&cards[RESERVES..], 0..PILES);
         game
     }
@@ -332,7 +348,8 @@ impl Game for Tournament {
         let build = |source: usize, foundation: fn(usize) -> Place| {
             Move::Card(Place::source(source), foundation(self.exposed[source].suit()))
         };
-        let transfer = |suit, from: fn(usize) -> Place, to: fn(usize) -> Place| Move::Card(from(suit), to(suit));
+        let transfer =
+            |suit, from: fn(usize) -> Place, to: fn(usize) -> Place| Move::Card(from(suit), to(suit));
         match action {
             BUILD..PILE_TO_RESERVE if self.fits_aces(self.exposed[action]) => build(action, Place::Aces),
             BUILD..PILE_TO_RESERVE => build(action, Place::Kings),
@@ -343,18 +360,21 @@ impl Game for Tournament {
             DEAL if self.must_redeal() => Move::Redeal,
             DEAL => Move::Deal,
             BUILD_ON_KING..TRANSFER_TO_KING => build(action - BUILD_ON_KING, Place::Kings),
-            TRANSFER_TO_KING..TRANSFER_TO_ACE => transfer(action - TRANSFER_TO_KING, Place::Aces, Place::Kings),
+            TRANSFER_TO_KING..TRANSFER_TO_ACE => {
+                transfer(action - TRANSFER_TO_KING, Place::Aces, Place::Kings)
+            }
             _ => transfer(action - TRANSFER_TO_ACE, Place::Kings, Place::Aces),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(&mut self, action: Action) {
         match action {
             BUILD..PILE_TO_RESERVE => self.build(action, self.fits_aces(self.exposed[action])),
             PILE_TO_RESERVE..DEAL => {
                 let reserve = self.empty_reserve().expect("a legal action has a destination");
-                self.exposed[PILES + reserve] = self.take(action - PILE_TO_RESERVE);
+                let card = self.take(action - PILE_TO_RESERVE);
+                self.expose(PILES + reserve, card);
             }
             DEAL => self.deal_or_redeal(),
             BUILD_ON_KING..TRANSFER_TO_KING => self.build(action - BUILD_ON_KING, false),
@@ -379,7 +399,9 @@ impl Game for Tournament {
         };
         let action = self.legal_actions().iter().find(|&action| self.move_for(action) == listed)?;
         self.apply(action);
-        self.exposed.swap(PILES + swap.0, PILES + swap.1);
+        let cards = (self.reserves()[swap.0], self.reserves()[swap.1]);
+        self.expose(PILES + swap.0, cards.1);
+        self.expose(PILES + swap.1, cards.0);
         Some(action)
     }
 

@@ -64,10 +64,18 @@ impl<S: Simd> Schedule<S> {
         let built = up + down;
         let gap = Lanes::splat(simd, KING).saturating_sub(built);
         let (met, second_set) = (built.simd_eq(KING), gap.simd_ne(0) & (can_rise ^ can_fall));
-        let second_set_wait = (zero + SECOND_SET).count(gap.simd_gt(1)).count(gap.simd_gt(3)).count(gap.simd_gt(6));
-        let wait = fall_wait.set(rises, rise_wait).min(SECOND_SET - 1).set(second_set, second_set_wait).set(met, 1);
+        let second_set_wait =
+            (zero + SECOND_SET).count(gap.simd_gt(1)).count(gap.simd_gt(3)).count(gap.simd_gt(6));
+        let wait =
+            fall_wait.set(rises, rise_wait).min(SECOND_SET - 1).set(second_set, second_set_wait).set(met, 1);
         let obstacles = rise.min(fall).set(second_set, not_built_down - built_up).only(!met & is_card);
-        let squeeze = table!(|effort| if effort < 8 { effort } else if effort < 27 { 6 + effort / 3 } else { 15 });
+        let squeeze = table!(|effort| if effort < 8 {
+            effort
+        } else if effort < 27 {
+            6 + effort / 3
+        } else {
+            15
+        });
 
         let coarse = load(simd, &COARSE_DISTANCE).at(nearer);
         let (lower, higher) = (coarse.at(LOWER), coarse.at(HIGHER));
@@ -89,15 +97,21 @@ fn locate<S: Simd>(simd: S, game: &Tournament, can_rise: Mask<S>, can_fall: Mask
     let absent = Lanes::splat(simd, ABSENT);
     let (mut nearer, mut farther) = ([ABSENT; 64], [ABSENT; 64]);
     // Far cards are noted first, so each displaces a farther copy.
-    let mut note = |card: Card, distance: u8| farther[card.index()] = std::mem::replace(&mut nearer[card.index()], distance);
+    let mut note = |card: Card, distance: u8| {
+        farther[card.index()] = std::mem::replace(&mut nearer[card.index()], distance)
+    };
     if game.stock_is_known() {
         game.stock[..DEAL_SIZE].iter().for_each(|&card| note(card, IN_NEXT_DEAL));
     }
     for depth in (0..game.heights.into_iter().fold(0, u8::max)).rev() {
         for pile in 0..PILES {
-            let level = usize::from(game.heights[pile].wrapping_sub(depth + 1)).min(game.piles[pile].len() - 1);
+            let level =
+                usize::from(game.heights[pile].wrapping_sub(depth + 1)).min(game.piles[pile].len() - 1);
             let card = game.piles[pile][level];
-            note(std::hint::select_unpredictable(depth < game.heights[pile], card, Card::NONE), DEEP.min(depth + 1));
+            note(
+                std::hint::select_unpredictable(depth < game.heights[pile], card, Card::NONE),
+                DEEP.min(depth + 1),
+            );
         }
     }
     game.reserves().iter().for_each(|&card| note(card, 0));

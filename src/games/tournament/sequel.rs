@@ -5,7 +5,7 @@ use super::rules::{PILE_TO_RESERVE, PILES};
 use crate::{Action, Assist, Game};
 
 /// The points at which a sequel is measured.
-pub const STAGES: usize = 3;
+pub const STAGES: usize = 2;
 
 /// Where a line of play stands against the position that it began in.
 #[derive(Clone, Copy, Default)]
@@ -46,27 +46,15 @@ impl<'a> Sequels<'a> {
         let mut game = *self.start;
         let mut gains = [Gain::default(); STAGES];
         game.apply_assisted(action, |_, _| ());
-        if (PILE_TO_RESERVE..PILE_TO_RESERVE + PILES).contains(&action) && !game.dig(action - PILE_TO_RESERVE) {
+        if (PILE_TO_RESERVE..PILE_TO_RESERVE + PILES).contains(&action) && !game.dig(action - PILE_TO_RESERVE)
+        {
             return gains;
         }
         game.build_all();
         gains[0] = self.gain(&game);
-        let mut other = game;
         if pile.is_some_and(|pile| game.dig(pile)) {
             game.build_all();
             gains[1] = self.gain(&game);
-        }
-        static MORE: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| std::env::var("MORE").map_or(0, |v| v.parse().unwrap()));
-        for _ in 0..*MORE {
-            let free = usize::from(other.free_reserves());
-            let best = (0..PILES).filter_map(|pile| {
-                let depth = other.pile(pile).iter().rev().position(|&card| other.playable.contains(card)).filter(|&d| d <= free)?;
-                Some((other.pile(pile).iter().rev().take(depth).map(|c| self.stay[c.index()]).sum::<u8>(), pile))
-            }).min();
-            let Some((_, pile)) = best else { break };
-            other.dig(pile);
-            other.build_all();
-            gains[2] = self.gain(&other);
         }
         gains
     }
@@ -76,7 +64,8 @@ impl<'a> Sequels<'a> {
         const GRADE: [u8; 14] = [0, 1, 2, 3, 4, 4, 5, 5, 5, 6, 6, 6, 6, 7];
         let built = (game.cards_built() - self.start.cards_built()).min(13);
         Gain {
-            cards: 6 * GRADE[built as usize] + (game.free_reserves() + 3).saturating_sub(self.free_reserves).min(5),
+            cards: 6 * GRADE[built as usize]
+                + (game.free_reserves() + 3).saturating_sub(self.free_reserves).min(5),
             burden: ((self.burden_of(game) + 21).saturating_sub(self.burden) / 3).clamp(1, 15),
         }
     }

@@ -19,7 +19,8 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("ten-across-classic", include_str!("../../../configs/ten-across-classic.toml")),
 ];
 /// The keys that the defaults leave unset, rule options aside.
-const OPTIONAL_KEYS: &[&str] = &["steps", "seconds", "init", "env.max_steps", "deals.first", "deals.count", "deals.positions"];
+const OPTIONAL_KEYS: &[&str] =
+    &["steps", "seconds", "init", "env.max_steps", "deals.first", "deals.count", "deals.positions"];
 const PATH_KEYS: &[&str] = &["init", "deals.positions"];
 const MAX_FILE_MB: u64 = 1;
 
@@ -53,7 +54,9 @@ impl ConfigBuilder {
         let parsed = str::from_utf8(&bytes).map_err(|_| Error::invalid("not UTF-8 text")).and_then(parse);
         let mut settings = parsed.map_err(|error| error.at(path.display()))?;
         for key in PATH_KEYS {
-            if let (Some(Value::String(relative)), Some(folder)) = (settings.get_mut(*key), path.parent()) {
+            if let (Some(Value::String(relative)), Some(folder)) = (settings.get_mut(*key), path.parent())
+                && is_path(key, relative)
+            {
                 *relative = folder.join(&relative).display().to_string();
             }
         }
@@ -85,10 +88,7 @@ impl ConfigBuilder {
     /// Fills in from `base`, not from the game's defaults, whatever is not set.
     pub fn over(mut self, base: &TrainConfig) -> Result<Self> {
         let mut settings = parse(&base.to_toml()?)?;
-        if self.game_spec()?.name() == base.game {
-            // Its sizes are in `base` already, and the file may be gone.
-            self.layers.iter_mut().for_each(|(_, layer)| layer.retain(|key, path| key != "init" || !same_path(path, base.init.as_deref())));
-        } else {
+        if self.game_spec()?.name() != base.game {
             settings.retain(|key, _| !key.starts_with("rules."));
         }
         self.layers.insert(0, (None, settings));
@@ -99,7 +99,9 @@ impl ConfigBuilder {
     pub fn game_spec(&self) -> Result<GameSpec> {
         match self.layers.iter().rev().find_map(|(source, layer)| Some((source, layer.get("game")?))) {
             Some((source, Value::String(name))) => name.parse().map_err(located(source)),
-            _ => Err(located(&self.layers[0].0)(Error::invalid("the config needs a line such as game = \"tournament\""))),
+            _ => Err(located(&self.layers[0].0)(Error::invalid(
+                "the config needs a line such as game = \"tournament\"",
+            ))),
         }
     }
 
@@ -107,13 +109,16 @@ impl ConfigBuilder {
     pub fn build(&self) -> Result<TrainConfig> {
         let mut config = self.resolve()?;
         if let Some(path) = &config.init {
-            let model = Model::load(path)?;
+            let model = Model::open(path, &config.spec()?)?;
             let network = model.network_config().map_err(|error| error.at(path.display()))?;
             let asked = config.clone();
             (config.network, config.env.observation) = (network, model.info.env.observation);
             let is_set = |key: &&String| self.layers.iter().any(|(_, layer)| layer.contains_key(*key));
             if let Some(key) = asked.differences(&config)?.keys().find(is_set) {
-                return Err(Error::Invalid(format!("{key} differs from that of the model {}; leave it unset", path.display())));
+                return Err(Error::Invalid(format!(
+                    "{key} differs from that of the model {}; leave it unset",
+                    path.display()
+                )));
             }
         }
         Ok(config)
@@ -126,8 +131,10 @@ impl ConfigBuilder {
         for (_, text) in BUILT_IN.iter().filter(|(name, _)| *name == game.name()) {
             overlay(&mut settings, &parse(text)?);
         }
-        settings.extend(game.options().iter().map(|(option, &value)| (format!("rules.{option}"), value.into())));
-        let known: Vec<String> = settings.keys().cloned().chain(OPTIONAL_KEYS.iter().map(|&key| key.into())).collect();
+        settings
+            .extend(game.options().iter().map(|(option, &value)| (format!("rules.{option}"), value.into())));
+        let known: Vec<String> =
+            settings.keys().cloned().chain(OPTIONAL_KEYS.iter().map(|&key| key.into())).collect();
         for (source, layer) in &self.layers {
             if let Some(key) = layer.keys().find(|key| !known.contains(key)) {
                 return Err(located(source)(unknown_key(key, &known)));
@@ -138,7 +145,9 @@ impl ConfigBuilder {
         typed(settings).map_err(|error| {
             // A message starts with its key, which tells which layer is at fault.
             let message = error.to_string();
-            let sets_it = |layer: &Settings| layer.keys().any(|key| key != "game" && message.contains(key.trim_start_matches("env.")));
+            let sets_it = |layer: &Settings| {
+                layer.keys().any(|key| key != "game" && message.contains(key.trim_start_matches("env.")))
+            };
             match self.layers.iter().rev().find(|(_, layer)| sets_it(layer)) {
                 Some((source, _)) => located(source)(error),
                 None => error,
@@ -151,14 +160,16 @@ impl TrainConfig {
     /// The keys whose values differ, each with this config's value and the other's.
     pub fn differences(&self, other: &Self) -> Result<BTreeMap<String, [String; 2]>> {
         let both = [parse(&self.to_toml()?)?, parse(&other.to_toml()?)?];
-        let values = |key: &String| both.each_ref().map(|settings| settings.get(key).map_or("unset".into(), Value::to_string));
+        let values = |key: &String| {
+            both.each_ref().map(|settings| settings.get(key).map_or("unset".into(), Value::to_string))
+        };
         let entries = both.iter().flat_map(Settings::keys).map(|key| (key.clone(), values(key)));
         Ok(entries.filter(|(_, [ours, theirs])| ours != theirs).collect())
     }
 }
 
-fn same_path(given: &Value, stored: Option<&Path>) -> bool {
-    given.as_str().and_then(|path| std::path::absolute(path).ok()).as_deref() == stored
+fn is_path(key: &str, text: &str) -> bool {
+    PATH_KEYS.contains(&key) && !(key == "init" && Model::means_pretrained(Path::new(text)))
 }
 
 fn located(source: &Option<String>) -> impl Fn(Error) -> Error + '_ {
@@ -184,7 +195,8 @@ fn parse(text: &str) -> Result<Settings> {
         Ok(())
     }
     let mut settings = Settings::new();
-    let table = text.parse().map_err(|error: toml::de::Error| Error::invalid(error.to_string().trim_end()))?;
+    let table =
+        text.parse().map_err(|error: toml::de::Error| Error::invalid(error.to_string().trim_end()))?;
     flatten("", table, &mut settings)?;
     Ok(settings)
 }
@@ -203,7 +215,8 @@ fn unknown_key(key: &str, known: &[String]) -> Error {
     let last_part = |key| str::rsplit(key, '.').next().unwrap_or(key);
     let parts: Vec<&str> = known.iter().map(|key| last_part(key)).collect();
     let whole: Vec<&str> = known.iter().map(String::as_str).collect();
-    let by_part = nearest(last_part(key), &parts).and_then(|part| whole.iter().copied().find(|key| last_part(key) == part));
+    let by_part = nearest(last_part(key), &parts)
+        .and_then(|part| whole.iter().copied().find(|key| last_part(key) == part));
     match by_part.or_else(|| nearest(key, &whole)) {
         Some(near) => Error::Invalid(format!("unknown key `{key}`; did you mean `{near}`?")),
         None => Error::unknown("key", key, &whole),
@@ -215,17 +228,24 @@ fn typed(settings: Settings) -> Result<TrainConfig> {
     for (key, value) in settings {
         let value = match value {
             // So that `1e6` can be a number of steps.
-            Value::Float(number) if number.fract() == 0.0 && number.abs() < 2_f64.powi(53) => Value::Integer(number as i64),
-            Value::String(path) if PATH_KEYS.contains(&key.as_str()) => {
-                std::path::absolute(&path).map_err(Error::file(Path::new(&path)))?.display().to_string().into()
+            Value::Float(number) if number.fract() == 0.0 && number.abs() < 2_f64.powi(53) => {
+                Value::Integer(number as i64)
             }
+            Value::String(path) if is_path(&key, &path) => std::path::absolute(&path)
+                .map_err(Error::file(Path::new(&path)))?
+                .display()
+                .to_string()
+                .into(),
             Value::String(word) => word.trim().to_lowercase().into(),
             value => value,
         };
         match key.split_once('.') {
             Some((section, name)) => {
                 let section = root.entry(section).or_insert_with(|| Table::new().into());
-                section.as_table_mut().expect("no key is both a section and a value").insert(name.into(), value)
+                section
+                    .as_table_mut()
+                    .expect("no key is both a section and a value")
+                    .insert(name.into(), value)
             }
             None => root.insert(key, value),
         };

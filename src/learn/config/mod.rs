@@ -42,7 +42,6 @@ pub struct TrainConfig {
     /// The environment.
     pub env: EnvConfig,
     /// What to train on.
-    #[serde(default)]
     pub deals: DealsConfig,
     /// The built-in network's sizes.
     pub network: NetworkConfig,
@@ -62,6 +61,8 @@ pub struct DealsConfig {
     pub count: Option<u64>,
     /// A file of records, whose starts are the positions.
     pub positions: Option<PathBuf>,
+    /// The share of games that return to a deal that was recently not won.
+    pub revisit: f64,
 }
 
 /// The settings of PPO.
@@ -84,6 +85,8 @@ pub struct PpoConfig {
     pub entropy: f64,
     /// The entropy bonus at the end; it changes linearly.
     pub final_entropy: f64,
+    /// How fast the `progress` reward fades to `sparse`: at 2 it is gone halfway through the run, at 0 never.
+    pub shaping_fade: f64,
     /// The discount for each step.
     pub gamma: f64,
     /// The decay of generalised advantage estimation.
@@ -145,19 +148,28 @@ impl TrainConfig {
         within("seed", self.seed, 0..=i64::MAX as u64)?;
         self.env.check()?;
         self.network.check()?;
-        ensure!(deals.positions.is_none() || deals.count.is_none(), "set either deals.positions or deals.count, not both");
+        ensure!(
+            deals.positions.is_none() || deals.count.is_none(),
+            "set either deals.positions or deals.count, not both"
+        );
         ensure!(deals.first.is_none() || deals.count.is_some(), "deals.first needs deals.count");
         within("deals.count", deals.count.unwrap_or(1), 1..=i64::MAX as u64)?;
+        within("deals.revisit", deals.revisit, 0.0..=0.99)?;
         within("ppo.envs", ppo.envs, 1..=1 << 16)?;
         within("ppo.rollout_steps", ppo.rollout_steps, 1..=MAX_BATCH)?;
         within("ppo.envs times ppo.rollout_steps", ppo.batch_size(), 1..=MAX_BATCH)?;
         // So that every worker has a step in every minibatch.
-        within("ppo.minibatches", ppo.minibatches, 1..=ppo.rollout_steps * ppo.envs.min(super::ppo::MIN_ENVS_PER_WORKER))?;
+        within(
+            "ppo.minibatches",
+            ppo.minibatches,
+            1..=ppo.rollout_steps * ppo.envs.min(super::ppo::MIN_ENVS_PER_WORKER),
+        )?;
         within("ppo.epochs", ppo.epochs, 1..=100)?;
         within("ppo.learning_rate", ppo.learning_rate, 0.0..=1.0)?;
         within("ppo.final_learning_rate", ppo.final_learning_rate, 0.0..=1.0)?;
         within("ppo.entropy", ppo.entropy, 0.0..=10.0)?;
         within("ppo.final_entropy", ppo.final_entropy, 0.0..=10.0)?;
+        within("ppo.shaping_fade", ppo.shaping_fade, 0.0..=100.0)?;
         within("ppo.gamma", ppo.gamma, 0.0..=1.0)?;
         within("ppo.lambda", ppo.lambda, 0.0..=1.0)?;
         within("ppo.clip", ppo.clip, 0.001..=10.0)?;
@@ -174,7 +186,11 @@ impl TrainConfig {
         let rules = self.spec()?.rules::<G>()?;
         Ok(match (&self.deals.positions, self.deals.count) {
             (Some(path), _) => record::read_positions(path, rules)?,
-            (None, Some(count)) => Deals::Numbered { rules, first: self.deals.first.unwrap_or(crate::deal::FIRST_TRAINING_DEAL), count },
+            (None, Some(count)) => Deals::Numbered {
+                rules,
+                first: self.deals.first.unwrap_or(crate::deal::FIRST_TRAINING_DEAL),
+                count,
+            },
             (None, None) => Deals::training(rules),
         })
     }
@@ -184,10 +200,14 @@ impl TrainConfig {
         let (rules, count) = (self.spec()?.rules::<G>()?, self.report.evaluation_deals);
         let mut seen: Vec<RangeInclusive<u64>> = match self.training_deals::<G>()? {
             Deals::Numbered { first, count, .. } => vec![first..=first + (count - 1)],
-            Deals::Listed(starts) => starts.iter().filter_map(|start| start.deal).map(|deal| deal..=deal).collect(),
+            Deals::Listed(starts) => {
+                starts.iter().filter_map(|start| start.deal).map(|deal| deal..=deal).collect()
+            }
         };
         seen.sort_by_key(|range| *range.start());
-        let skip = |first: u64, seen: &RangeInclusive<u64>| if *seen.start() < first + count { first.max(seen.end() + 1) } else { first };
+        let skip = |first: u64, seen: &RangeInclusive<u64>| {
+            if *seen.start() < first + count { first.max(seen.end() + 1) } else { first }
+        };
         Ok(Deals::Numbered { rules, first: seen.iter().fold(0, skip), count })
     }
 }

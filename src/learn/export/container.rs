@@ -31,12 +31,18 @@ impl Container {
         self.metadata.insert("format".into(), format!("solitaire-gym-{kind}"));
         self.metadata.insert("format_version".into(), VERSION.into());
         self.metadata.insert("crc32".into(), self.checksum());
-        let views = self.tensors.iter().map(|(name, (dtype, shape, bytes))| Ok((name, TensorView::new(*dtype, shape.clone(), bytes)?)));
-        let views = views.collect::<Result<Vec<_>, safetensors::SafeTensorError>>().map_err(Error::invalid)?;
-        let mut bytes = safetensors::serialize(views, Some(self.metadata.into_iter().collect())).map_err(Error::invalid)?;
+        let views = self
+            .tensors
+            .iter()
+            .map(|(name, (dtype, shape, bytes))| Ok((name, TensorView::new(*dtype, shape.clone(), bytes)?)));
+        let views =
+            views.collect::<Result<Vec<_>, safetensors::SafeTensorError>>().map_err(Error::invalid)?;
+        let mut bytes = safetensors::serialize(views, Some(self.metadata.into_iter().collect()))
+            .map_err(Error::invalid)?;
         // The library writes metadata in hash order; the same JSON with sorted keys is as long.
         let (length, _) = SafeTensors::read_metadata(&bytes).map_err(Error::invalid)?;
-        let header: serde_json::Value = serde_json::from_slice(&bytes[LENGTH_BYTES..][..length]).map_err(Error::invalid)?;
+        let header: serde_json::Value =
+            serde_json::from_slice(&bytes[LENGTH_BYTES..][..length]).map_err(Error::invalid)?;
         serde_json::to_writer(&mut bytes[LENGTH_BYTES..][..length], &header).map_err(Error::invalid)?;
         Ok(bytes)
     }
@@ -48,7 +54,8 @@ impl Container {
         let size = file.metadata().map_err(Error::file(path))?.len();
         ensure!(size <= MAX_FILE_MB << 20, "{}: larger than the limit of {MAX_FILE_MB} MB", path.display());
         let mut length = [0; LENGTH_BYTES];
-        let is_plausible = file.read_exact(&mut length).is_ok() && (1..=MAX_HEADER_BYTES).contains(&u64::from_le_bytes(length));
+        let is_plausible = file.read_exact(&mut length).is_ok()
+            && (1..=MAX_HEADER_BYTES).contains(&u64::from_le_bytes(length));
         ensure!(is_plausible, "{}: not a {kind}, or damaged: it has no safetensors header", path.display());
         files::read_limited(length.chain(file), path, MAX_FILE_MB)
     }
@@ -57,11 +64,18 @@ impl Container {
     pub fn parse(bytes: &[u8], kind: &str) -> Result<Self> {
         let damaged = |error| Error::Invalid(format!("not a {kind}, or damaged: {error}"));
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
-        let mut container = Self { metadata: header.metadata().clone().into_iter().flatten().collect(), ..Self::default() };
+        let mut container =
+            Self { metadata: header.metadata().clone().into_iter().flatten().collect(), ..Self::default() };
         let format = container.metadata.get("format").map_or("", String::as_str);
-        ensure!(format == format!("solitaire-gym-{kind}"), "not a solitaire-gym {kind}: its metadata gives the format `{format}`");
+        ensure!(
+            format == format!("solitaire-gym-{kind}"),
+            "not a solitaire-gym {kind}: its metadata gives the format `{format}`"
+        );
         let version = container.get("format_version")?;
-        ensure!(version == VERSION, "{kind} format version {version} is unknown to this release, which reads version {VERSION}");
+        ensure!(
+            version == VERSION,
+            "{kind} format version {version} is unknown to this release, which reads version {VERSION}"
+        );
         for (name, view) in SafeTensors::deserialize(bytes).map_err(damaged)?.iter() {
             container.tensors.insert(name.into(), (view.dtype(), view.shape().into(), view.data().into()));
         }
@@ -70,18 +84,25 @@ impl Container {
 
     /// A metadata entry.
     pub fn get(&self, key: &str) -> Result<&str> {
-        self.metadata.get(key).map(String::as_str).ok_or_else(|| Error::Invalid(format!("damaged: its metadata has no `{key}`")))
+        self.metadata
+            .get(key)
+            .map(String::as_str)
+            .ok_or_else(|| Error::Invalid(format!("damaged: its metadata has no `{key}`")))
     }
 
     /// A metadata entry that is JSON.
     pub fn get_json<T: serde::de::DeserializeOwned>(&self, key: &str) -> Result<T> {
-        serde_json::from_str(self.get(key)?).map_err(|error| Error::Invalid(format!("damaged: its metadata's `{key}`: {error}")))
+        serde_json::from_str(self.get(key)?)
+            .map_err(|error| Error::Invalid(format!("damaged: its metadata's `{key}`: {error}")))
     }
 
     /// Checks the checksum. One who edits a file on purpose sets it to `none`.
     pub fn verify(&self) -> Result<()> {
         let stored = self.get("crc32")?;
-        ensure!(stored == "none" || stored == self.checksum(), "damaged: its contents do not match its checksum");
+        ensure!(
+            stored == "none" || stored == self.checksum(),
+            "damaged: its contents do not match its checksum"
+        );
         Ok(())
     }
 

@@ -79,7 +79,10 @@ impl Model {
 
     fn finite(self) -> Result<Self> {
         for (name, weights) in &self.weights {
-            ensure!(weights.values.iter().all(|value| value.is_finite()), "the weights `{name}` are not finite");
+            ensure!(
+                weights.values.iter().all(|value| value.is_finite()),
+                "the weights `{name}` are not finite"
+            );
         }
         Ok(self)
     }
@@ -98,7 +101,11 @@ impl Model {
     /// Writes ONNX or safetensors, as the extension says.
     pub fn save(&self, path: &Path) -> Result<()> {
         let is_onnx = has_extension(path, "onnx");
-        ensure!(is_onnx || has_extension(path, "safetensors"), "{}: the name must end in .onnx or .safetensors", path.display());
+        ensure!(
+            is_onnx || has_extension(path, "safetensors"),
+            "{}: the name must end in .onnx or .safetensors",
+            path.display()
+        );
         files::write_atomically(path, &if is_onnx { self.to_onnx()? } else { self.to_safetensors()? })
     }
 
@@ -121,7 +128,13 @@ impl Model {
         file.verify()?;
         let weights = file.tensors.into_iter().map(|(name, (dtype, shape, bytes))| {
             ensure!(dtype == Dtype::F32, "the weights `{name}` are {dtype}, not F32");
-            Ok((name, Weights { shape, values: bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect() }))
+            Ok((
+                name,
+                Weights {
+                    shape,
+                    values: bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect(),
+                },
+            ))
         });
         Self { info, weights: weights.collect::<Result<_>>()? }.finite()
     }
@@ -129,7 +142,10 @@ impl Model {
     /// The bytes of a safetensors file.
     pub fn to_safetensors(&self) -> Result<Vec<u8>> {
         let tensors = self.weights.iter().map(|(name, Weights { shape, values })| {
-            (name.clone(), (Dtype::F32, shape.clone(), values.iter().flat_map(|value| value.to_le_bytes()).collect()))
+            (
+                name.clone(),
+                (Dtype::F32, shape.clone(), values.iter().flat_map(|value| value.to_le_bytes()).collect()),
+            )
         });
         Container { metadata: self.info.metadata(), tensors: tensors.collect() }.into_bytes(KIND)
     }
@@ -144,15 +160,24 @@ impl Model {
     pub fn network_config(&self) -> Result<NetworkConfig> {
         let mut sizes = self.info.architecture.clone();
         let name = sizes.as_object_mut().and_then(|sizes| sizes.remove("name")).unwrap_or_default();
-        ensure!(name == MoveScorer::NAME, "its network, {name}, is not built in; open it with Model::load_into in the program that defines it");
-        let config: NetworkConfig = serde_json::from_value(sizes).map_err(|error| Error::invalid(error).at("architecture"))?;
+        ensure!(
+            name == MoveScorer::NAME,
+            "its network, {name}, is not built in; open it with Model::load_into in the program that defines it"
+        );
+        let config: NetworkConfig =
+            serde_json::from_value(sizes).map_err(|error| Error::invalid(error).at("architecture"))?;
         config.check().map(|()| config)
     }
 
     /// The built-in network with these weights, to play the game `G`.
     pub fn move_scorer<G: Encode>(&self, device: &Device) -> Result<MoveScorer> {
         let (ours, theirs) = (self.info.spec(), G::spec(self.info.env.observation));
-        ensure!(ours == theirs, "the model reads the encoding {}, but this game's is {}", ours.name, theirs.name);
+        ensure!(
+            ours == theirs,
+            "the model reads the encoding {}, but this game's is {}",
+            ours.name,
+            theirs.name
+        );
         self.load_into(MoveScorer::lazy(&ours, self.network_config()?, device))
     }
 
@@ -165,7 +190,11 @@ impl Model {
     pub fn load_into<N: Network>(&self, network: N) -> Result<N> {
         let mut loader = Loader { path: Vec::new(), unused: self.weights.iter().collect(), fault: None };
         let network = network.map(&mut loader);
-        let extra = loader.unused.keys().next().map(|name| format!("the network has no place for the weights `{name}`"));
+        let extra = loader
+            .unused
+            .keys()
+            .next()
+            .map(|name| format!("the network has no place for the weights `{name}`"));
         loader.fault.or(extra).map_or(Ok(network), |fault| Err(Error::Invalid(fault)))
     }
 }
@@ -191,7 +220,8 @@ impl ModuleVisitor for Copier {
 
     fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
         let shape = param.val().dims().to_vec();
-        self.weights.push(numbers(param.val()).map(|values| (self.path.join("."), Weights { shape, values })));
+        self.weights
+            .push(numbers(param.val()).map(|values| (self.path.join("."), Weights { shape, values })));
     }
 }
 
@@ -214,7 +244,8 @@ impl ModuleMapper for Loader<'_> {
         let (name, shape) = (self.path.join("."), param.lazy_shape().dims::<D>());
         match self.unused.remove(&name) {
             Some(weights) if weights.shape == shape => {
-                let tensor = Tensor::from_data(TensorData::new(weights.values.clone(), shape), &param.lazy_device());
+                let tensor =
+                    Tensor::from_data(TensorData::new(weights.values.clone(), shape), &param.lazy_device());
                 let id = param.id;
                 param.transform_for_load(tensor, id)
             }

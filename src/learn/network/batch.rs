@@ -58,8 +58,10 @@ impl Batch {
     /// Adds a position of another batch.
     pub fn push_from(&mut self, other: &Self, position: usize) {
         let moves = other.moves_of(position);
-        self.position_bytes.extend_from_slice(&other.position_bytes[position * self.position_len..][..self.position_len]);
-        self.move_bytes.extend_from_slice(&other.move_bytes[moves.start * self.move_len..moves.end * self.move_len]);
+        self.position_bytes
+            .extend_from_slice(&other.position_bytes[position * self.position_len..][..self.position_len]);
+        self.move_bytes
+            .extend_from_slice(&other.move_bytes[moves.start * self.move_len..moves.end * self.move_len]);
         self.actions.extend_from_slice(&other.actions[moves]);
         self.close_position();
     }
@@ -118,18 +120,23 @@ impl Batch {
             let (front, rows) = observation.split_at_mut(self.position_len);
             front.copy_from_slice(&self.position_bytes[position * self.position_len..][..self.position_len]);
             for index in self.moves_of(position) {
-                for (row, &byte) in rows.chunks_exact_mut(self.spec.actions).zip(&self.move_bytes[index * self.move_len..]) {
+                for (row, &byte) in
+                    rows.chunks_exact_mut(self.spec.actions).zip(&self.move_bytes[index * self.move_len..])
+                {
                     row[usize::from(self.actions[index])] = byte;
                 }
             }
         }
-        let scaled = bytes.iter().zip(highs.iter().cycle()).map(|(&byte, &high)| f32::from(byte) / f32::from(high));
+        let scaled =
+            bytes.iter().zip(highs.iter().cycle()).map(|(&byte, &high)| f32::from(byte) / f32::from(high));
         Tensor::from_data(TensorData::new(scaled.collect(), [self.positions(), highs.len()]), device)
     }
 
     /// Picks the legal moves' logits out of `[positions, spec.actions]`.
     pub fn legal_logits(&self, logits: Tensor<2>) -> Tensor<1> {
-        let flat = |(&owner, &action): (&u32, &u8)| (owner as usize * self.spec.actions + usize::from(action)) as i32;
+        let flat = |(&owner, &action): (&u32, &u8)| {
+            (owner as usize * self.spec.actions + usize::from(action)) as i32
+        };
         let indices: Vec<i32> = self.owners.iter().zip(&self.actions).map(flat).collect();
         let indices = Tensor::<1, Int>::from_data(indices.as_slice(), &logits.device());
         logits.flatten::<1>(0, 1).select(0, indices)

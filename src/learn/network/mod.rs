@@ -2,11 +2,12 @@
 
 mod batch;
 mod move_scorer;
+mod row_products;
 mod row_sums;
 mod table;
 
 pub use batch::Batch;
-pub use move_scorer::{MoveScorer, NetworkConfig, knob};
+pub use move_scorer::{MoveScorer, NetworkConfig};
 pub use row_sums::{RowLists, sum_rows};
 pub use table::TableLayout;
 
@@ -96,7 +97,11 @@ impl<N: Network> NetworkPolicy<N> {
     }
 
     /// The logits, [`MASKED_LOGIT`] where masked, and the values.
-    pub fn predict(&self, observations: ArrayView2<u8>, masks: ArrayView2<i8>) -> Result<(Array2<f32>, Array1<f32>)> {
+    pub fn predict(
+        &self,
+        observations: ArrayView2<u8>,
+        masks: ArrayView2<i8>,
+    ) -> Result<(Array2<f32>, Array1<f32>)> {
         let (rows, size, actions) = (masks.nrows(), self.spec.size(), self.spec.actions);
         ensure!(
             rows > 0 && observations.dim() == (rows, size) && masks.ncols() == actions,

@@ -8,6 +8,7 @@ use burn::tensor::activation::relu;
 use burn::tensor::{Device, Tensor};
 use serde::{Deserialize, Serialize};
 
+use super::row_products::multiply_rows;
 use super::{Batch, Network, Output, RowLists, TableLayout, seeded, sum_rows};
 use crate::encoding::Field;
 use crate::error::ensure;
@@ -15,8 +16,6 @@ use crate::{ObservationSpec, Result};
 
 /// The most units in a layer.
 const MAX_UNITS: usize = 2048;
-
-pub fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
 
 /// The sizes of a [`MoveScorer`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,13 +31,19 @@ impl NetworkConfig {
     /// Refuses a size out of range.
     pub fn check(&self) -> Result<()> {
         for (key, units) in [("width", self.width), ("hidden", self.hidden)] {
-            ensure!((1..=MAX_UNITS).contains(&units), "network.{key} must be from 1 to {MAX_UNITS}, not {units}");
+            ensure!(
+                (1..=MAX_UNITS).contains(&units),
+                "network.{key} must be from 1 to {MAX_UNITS}, not {units}"
+            );
         }
         Ok(())
     }
 }
 
 /// Embeds each byte of the observation, and sums the embeddings for the position and for each move.
+///
+/// A logit depends on its own move and the position, so masking one move changes no other's. The
+/// value depends on the position and all the moves. `export/onnx.rs` writes the same graph.
 #[derive(Module, Debug)]
 pub struct MoveScorer {
     position_table: Param<Tensor<2>>,
@@ -47,13 +52,11 @@ pub struct MoveScorer {
     move_logit: Linear,
     position_hidden: Linear,
     pooled_hidden: Linear,
-    context: Linear,
     value: Linear,
     #[module(skip)]
     layouts: Arc<[TableLayout; 2]>,
     #[module(skip)]
     config: NetworkConfig,
-    pool: usize,
 }
 
 impl MoveScorer {
@@ -70,30 +73,33 @@ impl MoveScorer {
         let NetworkConfig { width, hidden } = config;
         let layouts = Self::layouts(spec);
         let normal = |std: f64| Initializer::Normal { mean: 0.0, std };
-            let table = |layout: &TableLayout| normal(knob("INIT",0.3) / (layout.highs().len() as f64).sqrt()).init([layout.rows(), width], device);
-            let layer = |inputs: usize, outputs: usize, gain: f64| {
-                LinearConfig::new(inputs, outputs).with_initializer(normal(gain / (inputs as f64).sqrt()))
-            };
-            Self {
-                position_table: table(&layouts[0]),
-                move_table: table(&layouts[1]),
-                move_hidden: layer(width, hidden, 1.0).with_bias(false).init(device),
-                move_logit: layer(hidden, 1, 0.1).with_bias(false).init(device),
-                position_hidden: layer(width, hidden, 1.0).init(device),
-                pooled_hidden: layer(width, hidden, 0.2).with_bias(false).init(device),
-                context: layer(hidden, hidden, 0.5).init(device),
-                value: layer(hidden, 1, 0.1).init(device),
-                layouts: Arc::new(layouts.clone()),
-                config,
-                pool: knob("POOL", 1.0) as usize,
-            }
+        let table = |layout: &TableLayout| {
+            normal(0.3 / (layout.highs().len() as f64).sqrt()).init([layout.rows(), width], device)
+        };
+        let layer = |inputs: usize, outputs: usize, gain: f64| {
+            LinearConfig::new(inputs, outputs).with_initializer(normal(gain / (inputs as f64).sqrt()))
+        };
+        Self {
+            position_table: table(&layouts[0]),
+            move_table: table(&layouts[1]),
+            move_hidden: layer(width, hidden, 1.0).with_bias(false).init(device),
+            move_logit: layer(hidden, 1, 0.1).with_bias(false).init(device),
+            position_hidden: layer(width, hidden, 1.0).init(device),
+            pooled_hidden: layer(width, hidden, 0.2).with_bias(false).init(device),
+            value: layer(hidden, 1, 0.1).init(device),
+            layouts: Arc::new(layouts.clone()),
+            config,
+        }
     }
 
     /// The layouts of the position's table and of the moves'. Where an encoding does not describe
     /// moves, a move's one byte is its action.
     pub fn layouts(spec: &ObservationSpec) -> [TableLayout; 2] {
         let action = [Field::one("action", spec.actions as u8 - 1)];
-        [TableLayout::new(spec.position), TableLayout::new(if spec.per_move.is_empty() { &action } else { spec.per_move })]
+        [
+            TableLayout::new(spec.position),
+            TableLayout::new(if spec.per_move.is_empty() { &action } else { spec.per_move }),
+        ]
     }
 }
 
@@ -101,25 +107,18 @@ impl Network for MoveScorer {
     fn forward(&self, batch: &Batch, _: &Device) -> Output {
         let [position_layout, move_layout] = &*self.layouts;
         let move_bytes = if batch.spec().per_move.is_empty() { batch.actions() } else { batch.move_bytes() };
-        let owners = Arc::new(RowLists::of_equal_length(batch.owners().to_vec(), 1));
+        let owners = RowLists::of_equal_length(batch.owners().to_vec(), 1);
 
         let positions = sum_rows(self.position_table.val(), position_layout.lookups(batch.position_bytes()));
         let moves = sum_rows(self.move_table.val(), move_layout.lookups(move_bytes));
-        let moves = relu(moves + sum_rows(positions.clone(), owners.clone()));
-        let mut summary = self.position_hidden.forward(relu(positions));
-        if self.pool > 0 {
-            let pooled = sum_rows(moves.clone(), RowLists::consecutive(batch.bounds()));
-            summary = summary + self.pooled_hidden.forward(pooled);
-        }
-        let summary = relu(summary);
-        let mut hidden = self.move_hidden.forward(moves);
-        if self.pool > 1 {
-            hidden = hidden + sum_rows(self.context.forward(summary.clone()), owners);
-        }
-        Output {
-            logits: self.move_logit.forward(relu(hidden)).flatten(0, 1),
-            values: self.value.forward(summary).flatten(0, 1),
-        }
+        let moves = relu(moves + sum_rows(positions.clone(), owners));
+        let hidden = relu(multiply_rows(moves.clone(), self.move_hidden.weight.val()));
+        let logits = multiply_rows(hidden, self.move_logit.weight.val());
+
+        let pooled = sum_rows(moves, RowLists::consecutive(batch.bounds()));
+        let summary =
+            relu(self.position_hidden.forward(relu(positions)) + self.pooled_hidden.forward(pooled));
+        Output { logits: logits.flatten(0, 1), values: self.value.forward(summary).flatten(0, 1) }
     }
 
     fn architecture(&self) -> serde_json::Value {

@@ -45,11 +45,11 @@ impl RowLists {
 }
 
 /// A row for each list: the sum of the rows of `matrix` that it names.
-pub fn sum_rows(matrix: Tensor<2>, lists: impl Into<Arc<RowLists>>) -> Tensor<2> {
+pub fn sum_rows(matrix: Tensor<2>, lists: RowLists) -> Tensor<2> {
     if matrix.device().without_autodiff() == Device::flex() {
         Tensor::from_dispatch(Dispatch::sum_rows(matrix.into_dispatch(), lists.into()))
     } else {
-        sum_rows_on_any_device(matrix, &lists.into())
+        sum_rows_on_any_device(matrix, &lists)
     }
 }
 
@@ -58,7 +58,12 @@ fn sum_rows_on_any_device(matrix: Tensor<2>, lists: &RowLists) -> Tensor<2> {
     let indices = |indices: Vec<i32>| Tensor::<1, Int>::from_data(indices.as_slice(), &device);
     let chosen = matrix.select(0, indices(lists.rows.iter().map(|&row| row as i32).collect()));
     let targets = lists.iter().zip(0..).flat_map(|(list, target)| std::iter::repeat_n(target, list.len()));
-    Tensor::zeros([lists.count(), width], &device).select_assign(0, indices(targets.collect()), chosen, IndexingUpdateOp::Add)
+    Tensor::zeros([lists.count(), width], &device).select_assign(
+        0,
+        indices(targets.collect()),
+        chosen,
+        IndexingUpdateOp::Add,
+    )
 }
 
 #[backend_extension(Autodiff, Flex)]

@@ -19,7 +19,7 @@ impl TableLayout {
             let values = usize::from(field.max) + 1;
             let stride = if field.unordered { 0 } else { values };
             layout.first_rows.extend((0..field.len).map(|byte| (layout.rows + byte * stride) as u32));
-            layout.highs.extend(std::iter::repeat_n(if std::env::var("ABLATE").is_ok_and(|v| v.split(",").any(|n| n == field.name)) {0} else {field.max}, field.len));
+            layout.highs.extend(std::iter::repeat_n(field.max, field.len));
             layout.rows += values + stride * (field.len - 1);
         }
         layout
@@ -45,7 +45,9 @@ impl TableLayout {
         let len = self.highs.len();
         let mut rows = vec![0; bytes.len()];
         for (rows, bytes) in rows.chunks_exact_mut(len).zip(bytes.chunks_exact(len)) {
-            for (((row, byte), first), high) in rows.iter_mut().zip(bytes).zip(&self.first_rows).zip(&self.highs) {
+            for (((row, byte), first), high) in
+                rows.iter_mut().zip(bytes).zip(&self.first_rows).zip(&self.highs)
+            {
                 *row = first + u32::from(*byte.min(high));
             }
         }

@@ -70,7 +70,10 @@ mod tests {
         for (max_norm, expected) in [(2.5, [1.5, 2.0]), (9.0, [3.0, 4.0])] {
             let (mean, norm) = clipped_mean(&layer, [partial(), partial()], 4, max_norm);
             assert_eq!(norm, 5.0);
-            let values = [numbers(mean.get::<2>(weight).unwrap()).unwrap(), numbers(mean.get::<1>(bias).unwrap()).unwrap()];
+            let values = [
+                numbers(mean.get::<2>(weight).unwrap()).unwrap(),
+                numbers(mean.get::<1>(bias).unwrap()).unwrap(),
+            ];
             assert_eq!(values.concat(), expected);
         }
     }

@@ -10,5 +10,5 @@ mod worker;
 pub use advantage::{Experience, estimate_advantages};
 pub use loss::{LossTotals, Objective};
 pub use metrics::Metrics;
-pub use trainer::Trainer;
 pub(super) use trainer::MIN_ENVS_PER_WORKER;
+pub use trainer::Trainer;

@@ -53,7 +53,9 @@ impl<G: Solitaire> Trainer<G, MoveScorer> {
     pub fn new(config: &TrainConfig, threads: usize, device: &Device) -> Result<Self> {
         config.check()?;
         let network = match &config.init {
-            Some(path) => Model::load(path)?.move_scorer::<G>(device).map_err(|error| error.at(path.display()))?,
+            Some(path) => Model::open(path, &config.spec()?)?
+                .move_scorer::<G>(device)
+                .map_err(|error| error.at(path.display()))?,
             None => MoveScorer::new(&G::spec(config.env.observation), config.network, config.seed, device),
         };
         Self::with_network(config, threads, network)
@@ -72,7 +74,8 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
         let count = threads.min(envs / MIN_ENVS_PER_WORKER).max(1);
         let worker = |index: usize| {
             let share = envs * (index + 1) / count - envs * index / count;
-            let envs = BatchEnv::with_deals(deals.clone(), config.env, share)?;
+            let envs = BatchEnv::with_deals(deals.clone(), config.env, share)?
+                .revisit_failures(config.deals.revisit as f32);
             WorkerState::new(envs, Random::stream(config.seed, index as u64)).map(Worker::from)
         };
         Ok(Self {
@@ -80,7 +83,7 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
             rules,
             device: network.devices().first().cloned().unwrap_or_else(Device::flex),
             network,
-            optimizer: AdamConfig::new().with_beta_2(crate::learn::network::knob("B2",0.999) as f32).init(),
+            optimizer: AdamConfig::new().init(),
             pool,
             workers: (0..count).map(worker).collect::<Result<_>>()?,
             steps: 0,
@@ -127,7 +130,9 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
     /// The share of the configured steps or seconds that is used up; schedules follow it.
     pub fn fraction_done(&self) -> f64 {
         let by_steps = self.config.steps.map(|steps| self.steps as f64 / steps as f64);
-        by_steps.or(self.config.seconds.map(|seconds| self.seconds / seconds)).map_or(1.0, |fraction| fraction.min(1.0))
+        by_steps
+            .or(self.config.seconds.map(|seconds| self.seconds / seconds))
+            .map_or(1.0, |fraction| fraction.min(1.0))
     }
 
     /// Whether the configured steps or seconds are used up.
@@ -143,8 +148,16 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
     /// [`Trainer::collect`] with a reward of the caller's own, as in [`BatchEnv::step_rewarding`].
     pub fn collect_rewarding(&mut self, reward: impl Fn(&G, &G, f32) -> f32 + Sync) -> Result<()> {
         self.latest_update.get_or_insert_with(Instant::now);
+        let faded = (self.config.ppo.shaping_fade * self.fraction_done()).min(1.0) as f32;
+        let reward = |before: &G, after: &G, configured: f32| {
+            reward(before, after, configured + faded * (f32::from(after.is_won()) - configured))
+        };
         let Self { network, device, config, workers, pool, .. } = self;
-        pool.install(|| workers.par_iter_mut().try_for_each(|worker| worker.collect(network, device, &config.ppo, &reward)))
+        pool.install(|| {
+            workers
+                .par_iter_mut()
+                .try_for_each(|worker| worker.collect(network, device, &config.ppo, &reward))
+        })
     }
 
     /// Learns from the batch that was just collected. If that diverges, it is an error.
@@ -164,7 +177,8 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
         };
         let (losses, gradient_norm) = self.optimise(&objective, learning_rate)?;
 
-        let elapsed = self.latest_update.replace(Instant::now()).map_or(0.0, |then| then.elapsed().as_secs_f64());
+        let elapsed =
+            self.latest_update.replace(Instant::now()).map_or(0.0, |then| then.elapsed().as_secs_f64());
         self.seconds += elapsed;
         self.steps += advantages.count;
         self.workers.iter_mut().for_each(|worker| worker.steps.clear());
@@ -184,7 +198,8 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
             entropy: losses.entropy / losses.steps,
             kl: losses.kl / losses.steps,
             clip_fraction: losses.clipped / losses.steps,
-            explained_variance: (returns.variance() > 0.0).then(|| 1.0 - advantages.variance() / returns.variance()),
+            explained_variance: (returns.variance() > 0.0)
+                .then(|| 1.0 - advantages.variance() / returns.variance()),
             gradient_norm,
             learning_rate,
         })
@@ -221,7 +236,8 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
     /// The win rate on the validation deals, if the latest batch was due for it or was the last.
     pub fn validate_if_due(&self) -> Result<Option<f64>> {
         let report = &self.config.report;
-        let is_due = self.steps % report.validation_steps < self.config.ppo.batch_size() as u64 || self.is_finished();
+        let is_due =
+            self.steps % report.validation_steps < self.config.ppo.batch_size() as u64 || self.is_finished();
         if !is_due || report.validation_deals == 0 {
             return Ok(None);
         }
@@ -236,15 +252,18 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
         Ok([
             self.network.clone().into_record().into_bytes().map_err(Error::invalid)?.to_vec(),
             self.optimizer.into_bytes().map_err(Error::invalid)?.to_vec(),
-            serde_json::to_vec(&Progress { steps: self.steps, seconds: self.seconds, workers }).map_err(Error::invalid)?,
+            serde_json::to_vec(&Progress { steps: self.steps, seconds: self.seconds, workers })
+                .map_err(Error::invalid)?,
         ])
     }
 
     pub(in crate::learn) fn restore(&mut self, [network, optimizer, progress]: [Vec<u8>; 3]) -> Result<()> {
         let record = ModuleRecord::from_bytes(Bytes::from_bytes_vec(network)).map_err(Error::invalid)?;
         self.network = self.network.clone().try_load_record(record).map_err(Error::invalid)?;
-        self.optimizer = self.optimizer.clone().from_bytes(Bytes::from_bytes_vec(optimizer)).map_err(Error::invalid)?;
-        let Progress { steps, seconds, workers } = serde_json::from_slice(&progress).map_err(Error::invalid)?;
+        self.optimizer =
+            self.optimizer.clone().from_bytes(Bytes::from_bytes_vec(optimizer)).map_err(Error::invalid)?;
+        let Progress { steps, seconds, workers } =
+            serde_json::from_slice(&progress).map_err(Error::invalid)?;
         (self.steps, self.seconds, self.latest_update) = (steps, seconds, None);
         self.workers = workers.into_iter().map(Worker::from).collect();
         Ok(())

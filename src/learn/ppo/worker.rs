@@ -12,6 +12,11 @@ use crate::env::Transitions;
 use crate::learn::{Batch, Network, PpoConfig};
 use crate::{ActionSet, BatchEnv, Random, Result, Solitaire};
 
+// The most positions that go through the network at once. This bounds memory, and on a CPU keeps
+// the activations near the cache.
+const CPU_CHUNK: usize = 1024;
+const GPU_CHUNK: usize = 4096;
+
 /// What a worker carries from one batch to the next.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(bound = "")]
@@ -88,7 +93,8 @@ impl<G: Solitaire> Worker<G> {
             for env in 0..envs {
                 self.note_result(first + env, env);
                 if self.transitions.truncated[env] {
-                    let (observation, mask) = (self.transitions.final_observations.row(env), self.transitions.final_masks.row(env));
+                    let (observation, mask) =
+                        (self.transitions.final_observations.row(env), self.transitions.final_masks.row(env));
                     cut_short.push(&observation.to_vec(), ActionSet::from_mask(&mask.to_vec()));
                     truncating_steps.push(first + env);
                 }
@@ -97,7 +103,10 @@ impl<G: Solitaire> Worker<G> {
         self.score_present(network, device)?;
         if !truncating_steps.is_empty() {
             let (_, values) = network.forward(&cut_short, device).read(&cut_short)?;
-            truncating_steps.into_iter().zip(values).for_each(|(step, value)| self.steps[step].next_value = value);
+            truncating_steps
+                .into_iter()
+                .zip(values)
+                .for_each(|(step, value)| self.steps[step].next_value = value);
         }
         estimate_advantages(&mut self.steps, envs, config.gamma as f32, config.lambda as f32);
         Ok(())
@@ -106,7 +115,9 @@ impl<G: Solitaire> Worker<G> {
     /// Scores the present positions, which are also the next ones of the latest steps.
     fn score_present(&mut self, network: &impl Network, device: &Device) -> Result<(Vec<f32>, Vec<f32>)> {
         self.scratch.clear();
-        for (observation, episode) in self.transitions.observations.rows().into_iter().zip(self.state.envs.episodes()) {
+        for (observation, episode) in
+            self.transitions.observations.rows().into_iter().zip(self.state.envs.episodes())
+        {
             self.scratch.push(observation.to_slice().expect("a row is contiguous"), episode.legal_actions());
         }
         let (logits, values) = network.forward(&self.scratch, device).read(&self.scratch)?;
@@ -120,7 +131,8 @@ impl<G: Solitaire> Worker<G> {
     /// Samples an environment's action, and starts the step's entry.
     fn choose(&mut self, env: usize, logits: &[f32], value: f32) -> usize {
         let moves = self.scratch.moves_of(env);
-        let (choice, log_probability) = sample_softmax(logits[moves.clone()].iter().copied().enumerate(), &mut self.state.random);
+        let (choice, log_probability) =
+            sample_softmax(logits[moves.clone()].iter().copied().enumerate(), &mut self.state.random);
         self.positions.push_from(&self.scratch, env);
         self.steps.push(Experience { choice, log_probability, value, ..Experience::default() });
         self.scratch.actions()[moves.start + choice].into()
@@ -130,7 +142,11 @@ impl<G: Solitaire> Worker<G> {
         let (step, game, results) = (&mut self.steps[step], &mut self.state.games[env], &self.transitions);
         step.reward = results.rewards[env];
         step.ends_game = results.terminated[env] | results.truncated[env];
-        *game = GameSoFar { total_reward: game.total_reward + step.reward, length: game.length + 1, won: results.won[env] };
+        *game = GameSoFar {
+            total_reward: game.total_reward + step.reward,
+            length: game.length + 1,
+            won: results.won[env],
+        };
         if step.ends_game {
             self.finished.push(std::mem::take(game));
         }
@@ -154,17 +170,25 @@ impl<G: Solitaire> Worker<G> {
         // A copy with graph nodes of its own, so that workers do not wait for each other's locks.
         let (network, device) = (network.clone().train(), device.clone().autodiff());
         let (mut sum, mut totals) = (GradientsAccumulator::new(), LossTotals::default());
+        let chunk_size =
+            if device.clone().without_autodiff() == Device::flex() { CPU_CHUNK } else { GPU_CHUNK };
         let share: Range<usize> = self.order.len() * part / parts..self.order.len() * (part + 1) / parts;
-        for chunk in self.order[share].chunks(crate::learn::network::knob("CHUNK", 1024.0) as usize) {
+        for chunk in self.order[share].chunks(chunk_size) {
             self.scratch.clear();
             chunk.iter().for_each(|&step| self.scratch.push_from(&self.positions, step));
             let output = network.forward(&self.scratch, &device);
             let (mut logits, mut values) = output.read(&self.scratch)?;
             for (row, (&step, value)) in chunk.iter().zip(&mut values).enumerate() {
-                totals += objective.differentiate(&self.steps[step], &mut logits[self.scratch.moves_of(row)], value);
+                totals += objective.differentiate(
+                    &self.steps[step],
+                    &mut logits[self.scratch.moves_of(row)],
+                    value,
+                );
             }
             // The gradient of `sum(output * derivative)` is the loss's, by the chain rule.
-            let weighted = |output: Tensor<1>, derivatives: &[f32]| (output * Tensor::from_floats(derivatives, &device)).sum();
+            let weighted = |output: Tensor<1>, derivatives: &[f32]| {
+                (output * Tensor::from_floats(derivatives, &device)).sum()
+            };
             let loss = weighted(output.logits, &logits) + weighted(output.values, &values);
             sum.accumulate(&network, GradientsParams::from_grads(loss.backward(), &network));
         }

@@ -52,7 +52,11 @@ impl Log {
     fn cut(&self, length: u64) -> Result<()> {
         // A handle that only appends may not shorten a file on Windows.
         let length = length.min(self.length()?);
-        File::options().write(true).open(&self.path).and_then(|file| file.set_len(length)).map_err(Error::file(&self.path))
+        File::options()
+            .write(true)
+            .open(&self.path)
+            .and_then(|file| file.set_len(length))
+            .map_err(Error::file(&self.path))
     }
 }
 

@@ -64,7 +64,11 @@ impl Run {
     /// Starts a run in a new or empty folder.
     pub fn create(folder: &Path, config: &TrainConfig) -> Result<Self> {
         let check_vacant = || {
-            ensure!(!Self::exists(folder), "{} already holds a run; resume it, or choose another folder", folder.display());
+            ensure!(
+                !Self::exists(folder),
+                "{} already holds a run; resume it, or choose another folder",
+                folder.display()
+            );
             let is_ours = |name: &str| name == Self::LOCK || name.starts_with(files::DRAFT_PREFIX);
             let stranger = entries(folder)?.into_iter().find(|name| !is_ours(name));
             ensure!(stranger.is_none(), "{} is not empty; a run needs a folder of its own", folder.display());
@@ -83,7 +87,8 @@ impl Run {
     pub fn reopen(folder: &Path, asked: ConfigBuilder) -> Result<Self> {
         let lock = Self::lock(folder)?;
         let config = ConfigBuilder::file(&folder.join(Self::CONFIG))?.resolve()?;
-        check_unchanged(&config, &asked.over(&config)?.resolve()?).map_err(|error| error.at(folder.display()))?;
+        check_unchanged(&config, &asked.over(&config)?.resolve()?)
+            .map_err(|error| error.at(folder.display()))?;
         for draft in entries(folder)?.iter().filter(|name| name.starts_with(files::DRAFT_PREFIX)) {
             fs::remove_file(folder.join(draft)).map_err(Error::file(folder))?;
         }
@@ -95,17 +100,38 @@ impl Run {
         folder.join(Self::CONFIG).exists()
     }
 
+    /// The metrics that a run has logged, less a last line that is still being written.
+    pub fn metrics(folder: &Path) -> Result<Vec<Metrics>> {
+        let path = folder.join(Self::METRICS);
+        let lines = serde_json::Deserializer::from_reader(files::open_text(&path)?).into_iter();
+        let whole = lines.filter(|line| !line.as_ref().is_err_and(serde_json::Error::is_eof));
+        whole.collect::<Result<_, _>>().map_err(|error| Error::invalid(error).at(path.display()))
+    }
+
     fn lock(folder: &Path) -> Result<File> {
-        let file = File::options().append(true).create(true).open(folder.join(Self::LOCK)).map_err(Error::file(folder))?;
+        let file = File::options()
+            .append(true)
+            .create(true)
+            .open(folder.join(Self::LOCK))
+            .map_err(Error::file(folder))?;
         match file.try_lock() {
             Ok(()) => Ok(file),
-            Err(TryLockError::WouldBlock) => Err(Error::Invalid(format!("{}: another process is training in this folder", folder.display()))),
+            Err(TryLockError::WouldBlock) => Err(Error::Invalid(format!(
+                "{}: another process is training in this folder",
+                folder.display()
+            ))),
             Err(TryLockError::Error(cause)) => Err(Error::file(folder)(cause)),
         }
     }
 
     fn start(folder: &Path, config: TrainConfig, lock: File) -> Result<Self> {
-        Ok(Self { folder: folder.to_owned(), config, logs: Logs::open(folder)?, latest_save: Instant::now(), _lock: lock })
+        Ok(Self {
+            folder: folder.to_owned(),
+            config,
+            logs: Logs::open(folder)?,
+            latest_save: Instant::now(),
+            _lock: lock,
+        })
     }
 
     /// The run's config.
@@ -114,7 +140,11 @@ impl Run {
     }
 
     /// A trainer of the built-in network, [restored](Run::restore) to where the run stands.
-    pub fn trainer<G: Solitaire>(&mut self, threads: usize, device: &burn::tensor::Device) -> Result<Trainer<G, MoveScorer>> {
+    pub fn trainer<G: Solitaire>(
+        &mut self,
+        threads: usize,
+        device: &burn::tensor::Device,
+    ) -> Result<Trainer<G, MoveScorer>> {
         // A checkpoint replaces the first weights, whose file may be gone by now.
         let init = self.config.init.clone().filter(|_| !self.folder.join(Self::CHECKPOINT).exists());
         let mut trainer = Trainer::new(&TrainConfig { init, ..self.config.clone() }, threads, device)?;
@@ -138,7 +168,10 @@ impl Run {
             let mut file = Container::parse(&bytes, CHECKPOINT_KIND)?;
             file.verify()?;
             check_unchanged(&file.get_json("config")?, &self.config)?;
-            trainer.restore(CHECKPOINT_PARTS.map(|part| file.tensors.remove(part).map(|(.., bytes)| bytes).unwrap_or_default()))?;
+            trainer.restore(
+                CHECKPOINT_PARTS
+                    .map(|part| file.tensors.remove(part).map(|(.., bytes)| bytes).unwrap_or_default()),
+            )?;
             file.get_json("log_lengths")
         };
         let log_lengths = take_up().map_err(|error| error.at(path.display()))?;
@@ -155,13 +188,21 @@ impl Run {
     /// Writes the checkpoint and the model, each whole or not at all.
     pub fn save<G: Solitaire, N: Network>(&mut self, trainer: &Trainer<G, N>) -> Result<()> {
         let model = trainer.model().map_err(|error| error.at("training diverged"))?;
-        let metadata = [("config", serde_json::json!(self.config)), ("log_lengths", serde_json::json!(self.logs.sync()?))];
+        let metadata = [
+            ("config", serde_json::json!(self.config)),
+            ("log_lengths", serde_json::json!(self.logs.sync()?)),
+        ];
         let parts = CHECKPOINT_PARTS.into_iter().zip(trainer.snapshot()?);
         let checkpoint = Container {
             metadata: metadata.map(|(key, value)| (key.to_owned(), value.to_string())).into(),
-            tensors: parts.map(|(part, bytes)| (part.to_owned(), (Dtype::U8, vec![bytes.len()], bytes))).collect(),
+            tensors: parts
+                .map(|(part, bytes)| (part.to_owned(), (Dtype::U8, vec![bytes.len()], bytes)))
+                .collect(),
         };
-        files::write_atomically(&self.folder.join(Self::CHECKPOINT), &checkpoint.into_bytes(CHECKPOINT_KIND)?)?;
+        files::write_atomically(
+            &self.folder.join(Self::CHECKPOINT),
+            &checkpoint.into_bytes(CHECKPOINT_KIND)?,
+        )?;
         model.save(&self.folder.join(Self::MODEL))?;
         self.latest_save = Instant::now();
         Ok(())
@@ -221,7 +262,10 @@ fn entries(folder: &Path) -> Result<Vec<String>> {
 }
 
 fn check_unchanged(started: &TrainConfig, asked: &TrainConfig) -> Result<()> {
-    let changes = started.differences(asked)?.into_iter().map(|(key, [old, new])| format!("{key} was {old}, and is now {new}"));
+    let changes = started
+        .differences(asked)?
+        .into_iter()
+        .map(|(key, [old, new])| format!("{key} was {old}, and is now {new}"));
     let changes: Vec<String> = changes.collect();
     ensure!(
         changes.is_empty(),

@@ -1,0 +1,219 @@
+//! `play`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use ratatui::crossterm::event::KeyCode;
+use solitaire_gym::env::Start;
+use solitaire_gym::record::Record;
+use solitaire_gym::{EnvConfig, GameSpec, Random, Result, Solitaire, with_game};
+
+use crate::arguments::{GameArguments, count};
+use crate::output::print;
+use crate::player::{Player, PlayerArguments};
+use crate::screen::{self, Input, Screen, View, describe_move};
+use crate::sitting::Sitting;
+
+const PLAYING_KEYS: &str = "↑↓ choose  enter play  u undo  h hint  s save  n next deal  q quit";
+const WATCHING_KEYS: &str = "space pause  → step  ← undo  +/- speed  s save  n next deal  q quit";
+/// The time between a watched agent's moves: the shortest, the first and the longest.
+const DELAYS: [Duration; 3] =
+    [Duration::from_millis(10), Duration::from_millis(640), Duration::from_millis(5120)];
+/// Random deals are below this, so that their numbers are easy to note.
+const RANDOM_DEALS: u64 = 1_000_000;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    game: GameArguments,
+    /// The deal's number [default: a random one]
+    #[arg(long, value_name = "N", value_parser = count)]
+    deal: Option<u64>,
+    /// Watch this agent: random, greedy, pretrained, search, a run folder or a model file
+    #[arg(long)]
+    agent: Option<String>,
+    /// The file that the key `s` appends the game to
+    #[arg(long, value_name = "FILE", default_value = "games.jsonl")]
+    save_to: PathBuf,
+    #[command(flatten)]
+    players: PlayerArguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let game = arguments.game.spec()?;
+    with_game!(game, G => run_on::<G>(arguments, &game))
+}
+
+fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
+    let player = arguments.players.player::<G>(arguments.agent.as_deref().unwrap_or("search"), game)?;
+    let clock = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+    let mut deal = arguments.deal.unwrap_or_else(|| Random::new(clock).below(RANDOM_DEALS));
+    // A person gets all the steps that they want.
+    let max_steps = arguments.agent.is_none().then_some(solitaire_gym::env::MAX_STEPS_LIMIT);
+    let config = EnvConfig { assist: !arguments.players.no_assist, max_steps, ..EnvConfig::default() };
+    let rules = game.rules::<G>()?;
+    let sit = |deal| {
+        let title = format!("{game}, deal {deal}");
+        Table::new(
+            arguments,
+            title,
+            Sitting::<G>::new(Start::deal(rules, deal), config, &player, arguments.players.seed),
+        )
+    };
+    if !screen::is_available() {
+        return sit(deal).print_plainly();
+    }
+    let (mut screen, mut table) = (Screen::open()?, sit(deal));
+    loop {
+        let patience = (table.is_running && !table.sitting.episode().is_over()).then_some(table.delay);
+        match screen.ask(&table.view(&player)?, patience)? {
+            Input::Quit => return Ok(()),
+            Input::Key(KeyCode::Char('n')) => {
+                deal = deal.wrapping_add(1);
+                table = Table { delay: table.delay, ..sit(deal) };
+            }
+            Input::Key(key) => table.press(key)?,
+            Input::Nothing if table.is_running => table.take_advice()?,
+            Input::Nothing => {}
+        }
+    }
+}
+
+/// A game with the state of its controls.
+struct Table<'a, G: Solitaire> {
+    arguments: &'a Arguments,
+    title: String,
+    sitting: Sitting<'a, G>,
+    selected: usize,
+    /// The watched agent moves by itself.
+    is_running: bool,
+    delay: Duration,
+    message: String,
+}
+
+impl<'a, G: Solitaire> Table<'a, G> {
+    fn new(arguments: &'a Arguments, title: String, sitting: Sitting<'a, G>) -> Self {
+        Self {
+            arguments,
+            title,
+            sitting,
+            selected: 0,
+            is_running: arguments.agent.is_some(),
+            delay: DELAYS[1],
+            message: String::new(),
+        }
+    }
+
+    fn press(&mut self, key: KeyCode) -> Result<()> {
+        let choices = self.sitting.episode().legal_actions().len().max(1);
+        let is_watching = self.arguments.agent.is_some();
+        self.message.clear();
+        match key {
+            KeyCode::Char('u') | KeyCode::Left | KeyCode::Backspace => {
+                self.sitting.undo();
+                (self.selected, self.is_running) = (0, false);
+            }
+            KeyCode::Char('s') => {
+                let (record, path) = (
+                    Record { agent: self.arguments.agent.clone(), ..self.sitting.record() },
+                    &self.arguments.save_to,
+                );
+                self.message = record.append_to(path).map_or_else(
+                    |error| format!("Not saved: {error}"),
+                    |()| format!("Saved to {}.", path.display()),
+                );
+            }
+            KeyCode::Char(' ') if is_watching => self.is_running ^= true,
+            KeyCode::Right | KeyCode::Enter if is_watching => {
+                self.is_running = false;
+                self.take_advice()?;
+            }
+            KeyCode::Char('+' | '=') => self.delay = (self.delay / 2).max(DELAYS[0]),
+            KeyCode::Char('-') => self.delay = (self.delay * 2).min(DELAYS[2]),
+            KeyCode::Up | KeyCode::Char('k') => self.selected = (self.selected + choices - 1) % choices,
+            KeyCode::Down | KeyCode::Char('j') | KeyCode::Tab => {
+                self.selected = (self.selected + 1) % choices
+            }
+            KeyCode::Enter | KeyCode::Char(' ') => self.play_selected()?,
+            KeyCode::Char('h') if self.select_advice()? => self.message = "Hint: the selected move.".into(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Returns whether there was any.
+    fn select_advice(&mut self) -> Result<bool> {
+        let advice = self.sitting.advice()?;
+        let place = self.sitting.episode().legal_actions().iter().position(|action| Some(action) == advice);
+        self.selected = place.unwrap_or(0);
+        Ok(place.is_some())
+    }
+
+    fn play_selected(&mut self) -> Result<()> {
+        let action = self.sitting.episode().legal_actions().iter().nth(std::mem::take(&mut self.selected));
+        action.map_or(Ok(()), |action| self.sitting.play(action))
+    }
+
+    fn take_advice(&mut self) -> Result<()> {
+        self.select_advice()?;
+        self.play_selected()
+    }
+
+    fn view(&mut self, player: &Player) -> Result<View> {
+        let watched = self.arguments.agent.as_deref();
+        if watched.is_some() {
+            self.select_advice()?;
+        }
+        let episode = self.sitting.episode();
+        let (layout, opinion) = (episode.game().layout(), player.opinion(episode)?);
+        let entry = |action| {
+            let played = self.sitting.move_text(action);
+            let probability =
+                opinion.as_ref().map(|opinion| format!("{:>4.0}%", 100.0 * opinion.probabilities[action]));
+            (played.clone(), describe_move(&layout, &played) + &probability.unwrap_or_default())
+        };
+        let pace = if self.is_running {
+            format!("{:.1} moves a second", 1.0 / self.delay.as_secs_f64())
+        } else {
+            "paused".into()
+        };
+        let status = match watched {
+            _ if episode.is_over() => format!("The game is {}.", episode.outcome()),
+            Some(agent) => format!("Watching {agent}, {pace}."),
+            None => String::new(),
+        };
+        Ok(View {
+            title: format!("{}, move {}", self.title, episode.steps()),
+            moves: episode.legal_actions().iter().map(entry).collect(),
+            heading: opinion
+                .map_or(" Moves".into(), |opinion| format!(" Moves (value {:.2})", opinion.value)),
+            layout,
+            selected: Some(self.selected),
+            message: format!("{status} {}", self.message).trim().to_owned(),
+            keys: if watched.is_some() { WATCHING_KEYS } else { PLAYING_KEYS },
+        })
+    }
+
+    /// The table and its legal moves or, with an agent, the whole game.
+    fn print_plainly(mut self) -> Result<()> {
+        print(format_args!("{}\n\n{}", self.title, self.sitting.episode().game().layout()))?;
+        if self.arguments.agent.is_none() {
+            let moves: Vec<String> = self
+                .sitting
+                .episode()
+                .legal_actions()
+                .iter()
+                .map(|action| self.sitting.move_text(action))
+                .collect();
+            return print(format_args!("Legal moves: {}\nPlaying needs a terminal.", moves.join(" ")));
+        }
+        while let Some(action) = self.sitting.advice()? {
+            let played = self.sitting.move_text(action);
+            self.sitting.play(action)?;
+            print(format_args!("{played}\n\n{}", self.sitting.episode().game().layout()))?;
+        }
+        let episode = self.sitting.episode();
+        print(format_args!("The game is {} after {} moves.", episode.outcome(), episode.steps()))
+    }
+}

@@ -1,0 +1,97 @@
+//! One game of `play`: its history, and an agent's advice.
+
+use solitaire_gym::agents::{Advisor, BuiltIn};
+use solitaire_gym::env::{Episode, Start};
+use solitaire_gym::record::Record;
+use solitaire_gym::{Action, EnvConfig, Result, Solitaire};
+
+use crate::player::{NetworkAgent, Player};
+
+enum AnyAdvisor<G: Solitaire> {
+    BuiltIn(Box<Advisor<G, BuiltIn>>),
+    Network(Box<Advisor<G, NetworkAgent>>),
+}
+
+pub struct Sitting<'a, G: Solitaire> {
+    start: Start<G>,
+    actions: Vec<Action>,
+    /// The game before each action, and after the last.
+    history: Vec<Episode<G>>,
+    player: &'a Player,
+    seed: u64,
+    advisor: Option<AnyAdvisor<G>>,
+    /// The advice for the present position, once asked for.
+    advice: Option<Action>,
+}
+
+impl<'a, G: Solitaire> Sitting<'a, G> {
+    pub fn new(start: Start<G>, config: EnvConfig, player: &'a Player, seed: u64) -> Self {
+        Self {
+            start,
+            actions: Vec::new(),
+            history: vec![Episode::new(start.game, config)],
+            player,
+            seed,
+            advisor: None,
+            advice: None,
+        }
+    }
+
+    pub fn episode(&self) -> &Episode<G> {
+        &self.history[self.actions.len()]
+    }
+
+    pub fn play(&mut self, action: Action) -> Result<()> {
+        let mut next = *self.episode();
+        next.step(action)?;
+        self.history.push(next);
+        self.actions.push(action);
+        self.advice = None;
+        Ok(())
+    }
+
+    pub fn undo(&mut self) {
+        self.actions.pop();
+        self.history.truncate(self.actions.len() + 1);
+        (self.advisor, self.advice) = (None, None);
+    }
+
+    /// What the agent would play, unless the game is over.
+    pub fn advice(&mut self) -> Result<Option<Action>> {
+        if self.advice.is_none() && !self.episode().is_over() {
+            let advisor = self.advisor.get_or_insert_with(|| match self.player {
+                Player::BuiltIn(agent) => {
+                    AnyAdvisor::BuiltIn(Advisor::new(*agent, self.history[0], self.seed).into())
+                }
+                Player::Network(agent) => {
+                    AnyAdvisor::Network(Advisor::new(*agent.clone(), self.history[0], self.seed).into())
+                }
+            });
+            self.advice = Some(match advisor {
+                AnyAdvisor::BuiltIn(advisor) => advisor.advise(&self.actions)?,
+                AnyAdvisor::Network(advisor) => advisor.advise(&self.actions)?,
+            });
+        }
+        Ok(self.advice)
+    }
+
+    /// The move that a legal action stands for, without the assisted ones around it.
+    pub fn move_text(&self, action: Action) -> String {
+        let (mut game, mut text) = (*self.episode().game(), None);
+        game.apply_with(self.episode().config().assist, action, |game, taken| {
+            if taken == action {
+                text.get_or_insert_with(|| game.move_for(taken).to_string());
+            }
+        });
+        text.unwrap_or_default()
+    }
+
+    pub fn record(&self) -> Record {
+        Record::of_actions(
+            &self.start,
+            self.episode().config().assist,
+            self.actions.iter().copied(),
+            self.episode().outcome(),
+        )
+    }
+}

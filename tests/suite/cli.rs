@@ -1,0 +1,340 @@
+//! The command, as a user runs it.
+
+use std::fs;
+use std::io::Read;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use solitaire_gym::Random;
+use tempfile::TempDir;
+
+use crate::support::{assert_mentions, data};
+
+const TINY: &str = "--threads 2 --set ppo.envs=32 --set ppo.rollout_steps=16 --set report.validation_deals=4 --set report.evaluation_deals=20";
+
+/// An empty folder to run the command in.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        Self(tempfile::Builder::new().prefix("bureau é ").tempdir().unwrap())
+    }
+
+    fn spawn(&self, arguments: &str) -> Child {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_solitaire-gym"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    #[track_caller]
+    fn outputs(&self, arguments: &str, status: i32) -> [String; 2] {
+        let output = self.spawn(arguments).wait_with_output().unwrap();
+        let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(output.status.code(), Some(status), "{arguments}: {}", texts[1]);
+        texts
+    }
+
+    #[track_caller]
+    fn run(&self, arguments: &str) -> String {
+        self.outputs(arguments, 0)[0].clone()
+    }
+
+    #[track_caller]
+    fn json(&self, arguments: &str) -> Vec<Value> {
+        self.run(&format!("{arguments} --json"))
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
+    #[track_caller]
+    fn refuses(&self, arguments: &str, parts: &[&str]) {
+        assert_mentions(&self.outputs(arguments, 1)[1], parts);
+    }
+
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap_or_default()
+    }
+
+    fn wait_until(&self, child: &mut Child, is_ready: impl Fn(&Self) -> bool) {
+        while !is_ready(self) && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+    }
+}
+
+#[test]
+fn train_eval_export_and_replay_work_together() {
+    let desk = Desk::new();
+    let trained = desk.json(&format!("train Ten_Across --steps 2e3 {TINY}")).remove(0);
+    assert_eq!((&trained["steps"], &trained["run"]), (&2048.into(), &"runs/ten-across".into()));
+    desk.run("export runs/ten-across --out alone.safetensors");
+    let results = desk.json("eval ten-across --agent random runs/ten-across --agent alone.safetensors --deals 20 --record games.jsonl");
+    assert_eq!(
+        [&results[0]["win_rate"], &results[1]["win_rate"]],
+        [&trained["random_win_rate"], &trained["win_rate"]]
+    );
+    assert_eq!(results[1]["mean_moves"], results[2]["mean_moves"]);
+    assert!(results[0].get("difference").is_none() && results[1]["difference"]["ci95"].is_array());
+
+    let replays = desk.json("replay games.jsonl");
+    let wins = |results: &[Value]| results.iter().map(|result| result["wins"].as_u64().unwrap()).sum::<u64>();
+    assert_eq!(replays.iter().filter(|replay| replay["outcome"] == "won").count() as u64, wins(&results));
+    for step in replays[0]["steps"].as_array().unwrap() {
+        assert!(step["legal"].as_array().unwrap().contains(&step["move"]) && step["after"]["t"].is_array());
+    }
+    assert_mentions(&desk.run("replay games.jsonl"), &["line 60: ten-across, deal 19", "t9"]);
+    assert_eq!(
+        wins(&desk.json("eval ten-across --agent runs/ten-across --positions games.jsonl")),
+        3 * wins(&results[1..2])
+    );
+    assert_mentions(
+        &desk.outputs("eval ten-across-classic --agent alone.safetensors --deals 2", 0)[1],
+        &["trained on other rules"],
+    );
+    desk.refuses(
+        "eval tournament --agent alone.safetensors",
+        &["alone.safetensors", "ten-across/features", "tournament/features"],
+    );
+}
+
+#[test]
+fn an_existing_run_is_never_overwritten() {
+    let (desk, train) = (Desk::new(), format!("train tournament --steps 512 {TINY}"));
+    let first = desk.json(&format!("{train} --resume"));
+    let model = desk.read("runs/tournament/model.safetensors");
+    desk.refuses(&format!("{train} --out runs/tournament --seed 1"), &["already holds a run"]);
+    desk.refuses(&format!("{train} --out runs"), &["not empty"]);
+    desk.refuses(&format!("{train} --resume --set ppo.clip=0.3"), &["ppo.clip was 0.2, and is now 0.3"]);
+    assert_eq!(desk.json("train tournament --resume"), first);
+    assert_eq!(desk.json(&format!("{train} --seed 1"))[0]["run"], "runs/tournament-2");
+
+    let mut checkpoint = desk.read("runs/tournament/checkpoint.bin");
+    *checkpoint.last_mut().unwrap() ^= 4;
+    for damaged in [&checkpoint[..], &checkpoint[..5000], &model] {
+        fs::write(desk.path("runs/tournament/checkpoint.bin"), damaged).unwrap();
+        desk.refuses(&format!("{train} --out runs/tournament --resume"), &["checkpoint.bin"]);
+    }
+    fs::remove_file(desk.path("runs/tournament/checkpoint.bin")).unwrap();
+    desk.refuses(&format!("{train} --out runs/tournament --resume"), &["would overwrite the model"]);
+    assert!(desk.read("runs/tournament/model.safetensors") == model);
+}
+
+#[test]
+fn bad_input_is_refused_and_loses_nothing() {
+    let desk = Desk::new();
+    fs::write(desk.path("notes.txt"), "mine").unwrap();
+    fs::copy(data("records-v1.jsonl"), desk.path("games.jsonl")).unwrap();
+    desk.refuses("train tournment", &["did you mean `tournament`"]);
+    desk.refuses("train missing.toml", &["missing.toml"]);
+    desk.refuses("train tournament --set ppo.gama=1", &["did you mean `ppo.gamma`"]);
+    desk.refuses("train tournament --seconds 0", &["seconds must be from"]);
+    desk.refuses("train tournament --init notes.txt", &["notes.txt", "not a model"]);
+    desk.refuses("train tournament --out notes.txt/run", &["notes.txt/run"]);
+    desk.refuses("eval tournament --agent gredy --record notes.txt", &["did you mean `greedy`"]);
+    desk.refuses("eval tournament --agent random --rule refill_cells=false", &["refill_cells", "gather"]);
+    desk.refuses("eval tournament --agent random --deals 0", &["at least one deal"]);
+    desk.refuses("eval tournament --agent random --deals 1e15", &["limit"]);
+    desk.refuses("eval tournament --agent random --first-deal 18446744073709551615", &["last deal number"]);
+    desk.refuses(
+        "eval tournament --agent random --positions games.jsonl",
+        &["games.jsonl, line 1", "ten-across"],
+    );
+    desk.refuses("eval tournament --agent random --report no/page.html", &["no/page.html"]);
+    desk.refuses("eval tournament --agent random --report a --record a", &["something else"]);
+    desk.refuses("export pretrained --out model.onnx", &["--game"]);
+    desk.refuses("export pretrained --game tournament --out notes.txt", &[".onnx or .safetensors"]);
+    desk.refuses("solve tournament --budget 0", &["budget"]);
+    if !cfg!(feature = "gpu") {
+        desk.refuses("train tournament --device gpu", &["--features gpu"]);
+    }
+    assert_eq!((desk.read("notes.txt"), fs::read_dir(desk.path("")).unwrap().count()), (b"mine".to_vec(), 2));
+}
+
+#[test]
+fn a_closed_pipe_ends_the_command_quietly() {
+    let desk = Desk::new();
+    desk.run("eval tournament --agent random --deals 500 --record games.jsonl");
+    let mut child = desk.spawn("replay games.jsonl --boards");
+    child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+/// `SOLITAIRE_GYM_KILLS` sets how often.
+#[test]
+fn a_run_that_is_killed_again_and_again_ends_like_an_unbroken_one() {
+    let kills: u64 = std::env::var("SOLITAIRE_GYM_KILLS").map_or(8, |kills| kills.parse().unwrap());
+    let train =
+        format!("train ten-across --steps {} --set report.checkpoint_seconds=0.01 {TINY}", 8192 * kills);
+    let (desk, mut random) = (Desk::new(), Random::new(0));
+    desk.run(&format!("{train} --out whole"));
+    for kill in 0..kills {
+        let mut child = desk.spawn(&format!("{train} --out broken --resume"));
+        let lines =
+            |desk: &Desk| desk.read("broken/metrics.jsonl").split(|&byte| byte == b'\n').count() as u64;
+        desk.wait_until(&mut child, |desk| lines(desk) > 12 * kill);
+        std::thread::sleep(std::time::Duration::from_micros(random.below(30_000)));
+        child.kill().unwrap();
+        assert_ne!(child.wait().unwrap().code(), Some(1));
+    }
+    desk.run(&format!("{train} --out broken --resume"));
+    assert!(desk.read("broken/model.safetensors") == desk.read("whole/model.safetensors"));
+    let curve = |run: &str| -> Vec<_> {
+        solitaire_gym::learn::Run::metrics(&desk.path(run))
+            .unwrap()
+            .iter()
+            .map(|batch| (batch.steps, batch.value_loss))
+            .collect()
+    };
+    assert_eq!(curve("broken"), curve("whole"));
+    assert_eq!(
+        fs::read_dir(desk.path("broken")).unwrap().count(),
+        fs::read_dir(desk.path("whole")).unwrap().count()
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_keeps_a_checkpoint_and_finished_records() {
+    let desk = Desk::new();
+    let interrupt = |arguments: &str, is_ready: &dyn Fn(&Desk) -> bool| {
+        let mut child = desk.spawn(arguments);
+        desk.wait_until(&mut child, is_ready);
+        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(130));
+    };
+    let has_draft = |desk: &Desk| {
+        fs::read_dir(desk.path("")).unwrap().flatten().any(|file| {
+            file.file_name().to_string_lossy().starts_with(".draft")
+                && file.metadata().is_ok_and(|file| file.len() > 0)
+        })
+    };
+    for job in ["eval ten-across --agent greedy", "solve ten-across"] {
+        interrupt(&format!("{job} --deals 1e8 --record games.jsonl"), &has_draft);
+        assert_mentions(&desk.run("replay games.jsonl --check"), &["line 1: ten-across, deal 0"]);
+    }
+    interrupt(
+        &format!("train tournament --out run --steps 1e9 --set report.checkpoint_seconds=1e6 {TINY}"),
+        &|desk| !desk.read("run/metrics.jsonl").is_empty(),
+    );
+    let saved = solitaire_gym::learn::Model::load(&desk.path("run")).unwrap().info.steps;
+    assert_eq!(solitaire_gym::learn::Run::metrics(&desk.path("run")).unwrap().last().unwrap().steps, saved);
+}
+
+/// A limit on file size fails writes just as a full disk does.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_keeps_the_last_good_model() {
+    let desk = Desk::new();
+    let train =
+        format!("train tournament --out run --steps 1e9 --set report.checkpoint_seconds=0 {TINY} --resume");
+    let mut child = desk.spawn(&train);
+    desk.wait_until(&mut child, |desk| desk.path("run/model.safetensors").exists());
+    child.kill().and_then(|()| child.wait()).unwrap();
+    let script = format!("trap '' XFSZ; ulimit -f 200; exec \"$0\" {train}");
+    let output = Command::new("sh")
+        .args(["-c", &script, env!("CARGO_BIN_EXE_solitaire-gym")])
+        .current_dir(desk.path(""))
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_mentions(&String::from_utf8_lossy(&output.stderr), &["run/", "File too large"]);
+    desk.run("eval tournament --agent run --deals 2");
+}
+
+#[test]
+fn every_game_has_a_pretrained_model_that_beats_greedy() {
+    let desk = Desk::new();
+    for game in solitaire_gym::GameSpec::names() {
+        let results =
+            desk.json(&format!("eval {game} --agent greedy pretrained --deals 2000 --first-deal 2147483648"));
+        assert!(results[1]["wins"].as_u64() > results[0]["wins"].as_u64(), "{game}: {results:?}");
+        desk.run(&format!("export pretrained --game {game} --out model.safetensors"));
+        assert!(desk.read("model.safetensors").len() < 2_000_000);
+        solitaire_gym::learn::ConfigBuilder::game_or_file(&format!("configs/pretrained/{game}.toml"))
+            .unwrap()
+            .build()
+            .unwrap();
+    }
+    let tuned = desk
+        .json(&format!("train tournament --init pretrained --steps 512 --set ppo.learning_rate=1e-6 {TINY}"));
+    assert!(tuned[0]["win_rate"].as_f64() > Some(0.25));
+}
+
+#[test]
+fn solve_and_the_ceiling_agree() {
+    let desk = Desk::new();
+    let solved = desk.json("solve ten-across-no-refill --deals 200 --record solved.jsonl").remove(0);
+    assert_eq!(desk.run("replay solved.jsonl --check").matches("won after").count(), solved["winnable"]);
+    let results = desk.json("eval ten-across-no-refill --agent random search --deals 200 --ceiling");
+    assert_eq!(
+        (&results[1]["wins"], &results[1]["ceiling"]["share_won"]),
+        (&solved["winnable"], &1.0.into())
+    );
+    assert!(
+        results[0]["ceiling"]["share_won"].as_f64() < Some(1.0)
+            && results[0]["ceiling"]["is_upper_bound"] == false
+    );
+    assert_mentions(&desk.run("eval tournament --agent greedy --deals 5 --ceiling"), &["upper bound"]);
+}
+
+#[test]
+fn play_prints_plain_text_without_a_terminal() {
+    let desk = Desk::new();
+    assert_mentions(&desk.run("play ten-across-classic --deal 3"), &["deal 3", "##", "Legal moves: "]);
+    let watched = desk.run("play tournament --deal 3 --agent pretrained");
+    let played = desk.json("eval tournament --agent pretrained --first-deal 3 --deals 1").remove(0);
+    assert_mentions(&watched, &[&format!("after {} moves", played["mean_moves"].as_f64().unwrap())]);
+    assert!(!watched.contains('\u{1b}'));
+}
+
+#[test]
+fn bench_prints_a_line_for_each_measurement() {
+    let lines = Desk::new().json("bench tournament board envs=16 --duration 1");
+    assert_eq!(
+        (lines.len(), &lines[0]["name"]),
+        (1, &"tournament env board envs=16 threads=1 assist=true".into())
+    );
+    assert!(lines[0]["steps_per_second"].is_u64());
+}
+
+/// Needs a GPU, or Mesa's software Vulkan.
+#[cfg(feature = "gpu")]
+#[test]
+fn the_gpu_agrees_with_the_cpu() {
+    let desk = Desk::new();
+    let evaluate = |agent: &str, device: &str| {
+        desk.run(&format!(
+            "eval tournament --agent {agent} --deals 20 --device {device} --record games.jsonl"
+        ));
+        desk.read("games.jsonl")
+    };
+    assert!(evaluate("pretrained", "gpu") == evaluate("pretrained", "cpu"));
+    let [on_cpu, on_gpu] = ["cpu", "gpu"].map(|device| {
+        desk.run(&format!(
+            "train tournament --init pretrained --steps 1024 {TINY} --out {device} --device {device}"
+        ));
+        solitaire_gym::learn::Model::load(&desk.path(device))
+            .unwrap()
+            .weights
+            .into_values()
+            .flat_map(|weights| weights.values)
+    });
+    let largest_difference = on_cpu.zip(on_gpu).map(|(cpu, gpu)| (cpu - gpu).abs()).fold(0.0, f32::max);
+    println!("the weights differ by at most {largest_difference}");
+    assert!(largest_difference < 1e-3);
+    assert!(evaluate("gpu", "cpu") == evaluate("gpu", "gpu"));
+
+    let train = format!(
+        "train tournament --steps 4096 --set report.checkpoint_seconds=0 {TINY} --out moved --resume"
+    );
+    let mut child = desk.spawn(&train);
+    desk.wait_until(&mut child, |desk| desk.path("moved/model.safetensors").exists());
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(desk.json(&format!("{train} --device gpu"))[0]["steps"], 4096);
+}

@@ -1,0 +1,17 @@
+//! The Rust tests, in one program so that Burn is linked once.
+
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "learn")]
+mod config;
+mod conformance;
+mod env;
+mod evaluation;
+#[cfg(feature = "learn")]
+mod ppo;
+mod records;
+mod reference;
+mod search;
+mod support;
+#[cfg(feature = "learn")]
+mod training;

@@ -1,0 +1,118 @@
+//! The solver and the search agent.
+
+use solitaire_gym::agents::BuiltIn;
+use solitaire_gym::env::{Deals, Episode, Start};
+use solitaire_gym::eval::{EvalConfig, evaluate};
+use solitaire_gym::games::{ten_across, tournament};
+use solitaire_gym::record::Replay;
+use solitaire_gym::solver::{Budget, Solution, SolvedGame, solve, solve_exhaustively, survey};
+use solitaire_gym::stats::wilson_interval;
+use solitaire_gym::{Encoding, EnvConfig, Outcome, Random, Solitaire, TenAcross, Tournament};
+
+use crate::evaluation::games;
+use crate::support::{Endgames, for_all_rules, judged_endgames};
+
+for_all_rules!(
+    pruned_search_agrees_with_brute_force,
+    no_position_on_the_way_to_a_win_is_called_lost,
+    the_agent_does_not_peek
+);
+
+const SMALL: Budget = Budget { nodes: 30_000, memory_mb: 64 };
+
+fn replayed<G: Solitaire>(game: G, solution: &Solution) -> Replay<G> {
+    Replay::new(&SolvedGame { start: Start::position(game), solution: solution.clone() }.record()).unwrap()
+}
+
+/// `SOLITAIRE_GYM_ENDGAMES` sets how many lost positions, and as many won ones, are tried.
+fn pruned_search_agrees_with_brute_force<G: Endgames>(rules: G::Rules) {
+    let each = std::env::var("SOLITAIRE_GYM_ENDGAMES").map_or(50, |count| count.parse().unwrap());
+    for (mut game, is_winnable) in judged_endgames::<G>(rules, each) {
+        game.settle(|_, _| ());
+        for solution in [solve_exhaustively(&game, Budget::default()), solve(&game, Budget::default())] {
+            assert_eq!(solution == Solution::Unwinnable, !is_winnable, "{rules:?} {:?}", game.position());
+            assert_eq!(replayed(game, &solution).outcome == Outcome::Won, is_winnable);
+        }
+    }
+}
+
+/// Random and greedy play know nothing of the prunings, so their wins test those on full deals.
+fn no_position_on_the_way_to_a_win_is_called_lost<G: Solitaire>(rules: G::Rules) {
+    let deals = Deals::<G>::validation(rules, 150);
+    let played =
+        [BuiltIn::Random, BuiltIn::Greedy].map(|agent| games(&agent, &deals, &EvalConfig::default()));
+    for game in played.iter().flatten().filter(|game| game.outcome == Outcome::Won).take(25) {
+        for (position, _) in Replay::<G>::new(&game.record()).unwrap().decisions(true).unwrap() {
+            assert_ne!(solve_exhaustively(&position, Budget { nodes: 100, ..SMALL }), Solution::Unwinnable);
+        }
+    }
+}
+
+fn the_agent_does_not_peek<G: Solitaire>(rules: G::Rules) {
+    for (number, assist) in [(1 << 31, true), ((1 << 31) + 1, true), ((1 << 31) + 2, false)] {
+        let config = EvalConfig {
+            env: EnvConfig { assist, observation: Encoding::Board, ..EnvConfig::default() },
+            ..EvalConfig::default()
+        };
+        let mut worlds = [G::deal(rules, number); 2];
+        worlds[1].resample_unseen(&mut Random::new(number));
+        let played = worlds.map(|world| {
+            games(&BuiltIn::Search { nodes: 20_000 }, &Deals::Listed(vec![Start::position(world)]), &config)
+                .remove(0)
+        });
+        let mut episodes = worlds.map(|world| Episode::new(world, config.env));
+        for (first, second) in played[0].actions.iter().zip(&played[1].actions) {
+            if episodes[0].observation() != episodes[1].observation() {
+                break;
+            }
+            assert_eq!(first, second);
+            for episode in &mut episodes {
+                episode.step((*first).into()).unwrap();
+            }
+        }
+    }
+}
+
+#[test]
+fn the_agent_wins_with_assist_on_and_off() {
+    for assist in [true, false] {
+        let config =
+            EvalConfig { env: EnvConfig { assist, ..EnvConfig::default() }, ..EvalConfig::default() };
+        let agent = BuiltIn::Search { nodes: 100_000 };
+        assert!(
+            evaluate(&agent, &Deals::<Tournament>::validation(tournament::Rules::STANDARD, 30), &config)
+                .unwrap()
+                .summary()
+                .wins
+                >= 24
+        );
+        assert_eq!(
+            evaluate(&agent, &Deals::<TenAcross>::validation(ten_across::Rules::STANDARD, 100), &config)
+                .unwrap()
+                .summary()
+                .wins,
+            100
+        );
+    }
+}
+
+#[test]
+fn undecided_deals_count_against_both_bounds() {
+    let deals = Deals::<TenAcross>::validation(ten_across::Rules::CLASSIC, 60);
+    let check = |game: &SolvedGame<TenAcross>| {
+        assert_eq!(
+            replayed(game.start.game, &game.solution).outcome == Outcome::Won,
+            matches!(game.solution, Solution::Won(_))
+        );
+    };
+    let found = survey(&deals, SMALL, 2, check, |()| Ok(())).unwrap();
+    assert!(found.winnable > 0 && found.unwinnable > 0 && found.unknown > 0, "{found:?}");
+    assert_eq!(found.winnable + found.unwinnable + found.unknown, 60);
+    assert_eq!(
+        found.ci95,
+        [wilson_interval(found.winnable, 60)[0], wilson_interval(60 - found.unwinnable, 60)[1]]
+    );
+    let cramped =
+        survey(&deals, Budget { memory_mb: 1, ..Budget::default() }, 2, check, |()| Ok(())).unwrap();
+    assert!(cramped.unknown > 0);
+}
