@@ -34,7 +34,10 @@ pub fn cells(results: &[AgentResult]) -> Vec<Vec<String>> {
         }));
         row
     };
-    std::iter::once(headings).chain(results.iter().map(row)).collect()
+    let columns = headings.len();
+    let mut cells: Vec<_> = std::iter::once(headings).chain(results.iter().map(row)).collect();
+    cells[1].resize(columns, String::new());
+    cells
 }
 
 pub fn comparison(results: &[AgentResult]) -> String {

@@ -19,7 +19,7 @@ const svg = (tag, attributes, ...children) =>
 
 // A round range around low to high, with its ticks, mapped onto pixels.
 function axis(low, high, firstPixel, lastPixel, smallestStep) {
-  const rough = Math.max((high - low) / 5, smallestStep);
+  const rough = Math.max((high - low) / 6, smallestStep);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const first = Math.floor(low / step);
