@@ -34,3 +34,7 @@ pub use ndarray;
 
 #[cfg(feature = "learn")]
 pub use burn;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/environment.md")]
+struct EnvironmentPage;

@@ -101,6 +101,12 @@ impl<G: Solitaire> BatchEnv<G> {
         Ok(Self { pool, ..self })
     }
 
+    /// Swaps the deals out of a checkpoint, and back in.
+    #[cfg(feature = "learn")]
+    pub(crate) fn set_deals(&mut self, deals: Deals<G>) {
+        self.deals = deals;
+    }
+
     /// The seeds that [`BatchEnv::reset`] gives to the rows. Those of nearby seeds are unrelated.
     pub fn row_seeds(seed: u64) -> impl Iterator<Item = u64> {
         let mut random = Random::new(seed);

@@ -108,14 +108,15 @@ impl Record {
 
     /// Reads a line of JSON. Keys of the user's own are ignored, unless they look like a misspelt one of ours.
     pub fn parse(line: &str) -> Result<Self> {
-        let json_error = |error: serde_json::Error| {
-            Error::invalid(error.to_string().replace(" at line 1 column", " at column"))
-        };
-        let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(line).map_err(json_error)?;
+        let describe =
+            |error: serde_json::Error| error.to_string().replace(" at line 1 column", " at column");
+        let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(line).map_err(|error| {
+            Error::Invalid(format!("{}; each line must be one whole JSON object", describe(error)))
+        })?;
         let is_misspelt = |key: &&String| nearest(key, KEYS).is_some_and(|near| !keys.contains_key(near));
         match keys.keys().find(is_misspelt) {
             Some(key) => Err(Error::unknown("key", key, KEYS)),
-            None => serde_json::from_str(line).map_err(json_error),
+            None => serde_json::from_str(line).map_err(|error| Error::Invalid(describe(error))),
         }
     }
 

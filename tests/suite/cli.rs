@@ -338,3 +338,13 @@ fn the_gpu_agrees_with_the_cpu() {
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_eq!(desk.json(&format!("{train} --device gpu"))[0]["steps"], 4096);
 }
+
+#[test]
+fn a_run_on_positions_resumes_only_while_they_are_the_same() {
+    let desk = Desk::new();
+    desk.run("eval tournament --agent random --deals 5 --record starts.jsonl");
+    let train = format!("train tournament --steps 1024 --set deals.positions=starts.jsonl {TINY} --resume");
+    assert_eq!(desk.json(&train), desk.json(&train));
+    desk.run("eval tournament --agent random --deals 4 --record starts.jsonl");
+    desk.refuses(&train, &["deals.positions has changed"]);
+}

@@ -46,7 +46,7 @@ fn a_config_as_people_type_it_needs_only_what_differs() {
 
 #[test]
 fn a_bad_config_is_named_by_file_key_and_cause() {
-    let cases: [(&str, &[&str]); 11] = [
+    let cases: [(&str, &[&str]); 12] = [
         ("[ppo]\nlearning_rte = 1", &["did you mean `ppo.learning_rate`"]),
         ("learning_rate = 0.1", &["did you mean `ppo.learning_rate`"]),
         ("rules.gahter = true", &["did you mean `rules.gather`"]),
@@ -55,6 +55,7 @@ fn a_bad_config_is_named_by_file_key_and_cause() {
         ("ppo.envs = 1e12", &["ppo.envs", "65536"]),
         ("ppo.envs = -1", &["ppo.envs", "-1"]),
         ("network.width = 1000000", &["network.width", "2048"]),
+        ("network.width = 2048\nppo.envs = 9000", &["ppo.envs times"]),
         ("env.reward = 'dense'", &["env.reward", "sparse"]),
         ("steps = 5\nseconds = 5", &["not both"]),
         ("seed = = 1", &["line 2"]),

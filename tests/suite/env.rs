@@ -226,3 +226,32 @@ fn a_custom_reward_sees_both_positions() {
         .unwrap();
     assert_eq!(out.rewards.to_vec(), [1.0; 4]);
 }
+
+#[test]
+fn a_stored_environment_of_version_1_goes_on_as_it_would_have() {
+    let stored = std::fs::read_to_string(crate::support::data("env-v1.json")).unwrap();
+    let (mut stored, mut fresh) =
+        (serde_json::from_str::<Env<Tournament>>(&stored).unwrap(), tournament(EnvConfig::default()));
+    fresh.reset(Some(1));
+    assert_eq!(stored, fresh);
+    stored.reset(None);
+    assert_ne!(stored.start(), fresh.start());
+}
+
+#[test]
+fn revisiting_returns_only_to_deals_that_were_not_won() {
+    let batch = BatchEnv::<TenAcross>::new(ten_across::Rules::NO_REFILL, EnvConfig::default(), 1).unwrap();
+    let (mut batch, mut random) = (batch.revisit_failures(0.5), Random::new(0));
+    let (mut out, mut first_results, mut revisits) = (batch.buffers(), std::collections::HashMap::new(), 0);
+    for _ in 0..400 {
+        let start = *batch.episodes().next().unwrap().game();
+        out.terminated[0] = false;
+        while !out.terminated[0] {
+            batch.step(&sample_masks(&out, &mut random), &mut out).unwrap();
+        }
+        assert_ne!(first_results.get(&start), Some(&true));
+        revisits += usize::from(first_results.contains_key(&start));
+        first_results.entry(start).or_insert(out.won[0]);
+    }
+    assert!((150..240).contains(&revisits), "{revisits}");
+}

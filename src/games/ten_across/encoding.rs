@@ -26,19 +26,20 @@ impl Encode for TenAcross {
         actions: Self::ACTIONS,
     };
 
-    #[inline]
+    #[inline(always)]
     fn write_board(&self, out: &mut [u8]) {
         out[..52].copy_from_slice(&self.location[1..=52]);
         out[52..104].copy_from_slice(&self.level[1..=52]);
         out[104..].copy_from_slice(&self.face_down[..PILES]);
     }
 
+    #[inline(never)]
     fn write_features(&self, actions: ActionSet, out: &mut [u8]) {
         features::write(self, actions, out);
     }
 
     /// A point for each card built, turned up or, where runs go up whole, linked.
-    #[inline]
+    #[inline(always)]
     fn progress(&self) -> f32 {
         let (mut points, mut total) = (self.cards_built(), Self::CARDS);
         if self.rules.whole_runs {

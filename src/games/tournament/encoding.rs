@@ -10,7 +10,7 @@ use crate::{ActionSet, Encode, Game};
 
 impl Tournament {
     /// The stock as the player knows it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn seen_stock(&self) -> [Card; STOCK_ROOM] {
         if self.stock_is_known() {
             return self.stock;
@@ -43,7 +43,7 @@ impl Encode for Tournament {
         actions: Self::ACTIONS,
     };
 
-    #[inline]
+    #[inline(always)]
     fn write_board(&self, out: &mut [u8]) {
         FieldWriter(out)
             .put(self.piles.as_flattened())
@@ -54,6 +54,7 @@ impl Encode for Tournament {
             .put(&[self.redeals_left]);
     }
 
+    #[inline(never)]
     fn write_features(&self, actions: ActionSet, out: &mut [u8]) {
         features::write(self, actions, out);
     }

@@ -183,13 +183,13 @@ impl Tournament {
     }
 
     /// The sources whose card can reach a foundation, directly or after transfers.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reachable_builds(&self) -> ActionSet {
         ActionSet::select(BUILD, SOURCES, |source| self.playable.contains(self.exposed[source]))
     }
 
     /// The legal moves to a reserve, and the deal or redeal.
-    #[inline]
+    #[inline(always)]
     pub(super) fn tableau_actions(&self, can_build: bool) -> ActionSet {
         let occupied = ActionSet(u64::from(!self.vacant % (1 << PILES)) << PILE_TO_RESERVE);
         let fills = if self.empty_reserve().is_some() { occupied } else { ActionSet::EMPTY };
@@ -274,7 +274,7 @@ impl Tournament {
     }
 
     /// Takes a source's card, and refills a pile that this empties.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, source: usize) -> Card {
         let card = self.exposed[source];
         if source >= PILES {
@@ -291,7 +291,7 @@ impl Tournament {
         card
     }
 
-    #[inline]
+    #[inline(always)]
     fn build(&mut self, source: usize, on_aces: bool) {
         let suit = self.take(source).suit();
         self.up[suit] += u8::from(on_aces);

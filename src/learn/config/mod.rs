@@ -20,6 +20,9 @@ use crate::{EnvConfig, Error, GameSpec, Result, Solitaire, record};
 /// The most steps in a batch, which is held in memory.
 const MAX_BATCH: usize = 1 << 20;
 
+/// Bounds the memory of scoring all environments at once.
+const MAX_ROLLOUT_UNITS: usize = 1 << 21;
+
 /// A complete config; [`ConfigBuilder`] makes one from a game's defaults and what differs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -158,6 +161,11 @@ impl TrainConfig {
         within("ppo.envs", ppo.envs, 1..=1 << 16)?;
         within("ppo.rollout_steps", ppo.rollout_steps, 1..=MAX_BATCH)?;
         within("ppo.envs times ppo.rollout_steps", ppo.batch_size(), 1..=MAX_BATCH)?;
+        within(
+            "ppo.envs times the network's widest layer",
+            ppo.envs * self.network.widest(),
+            1..=MAX_ROLLOUT_UNITS,
+        )?;
         // So that every worker has a step in every minibatch.
         within(
             "ppo.minibatches",

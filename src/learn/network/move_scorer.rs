@@ -28,6 +28,11 @@ pub struct NetworkConfig {
 }
 
 impl NetworkConfig {
+    /// The most units in any layer.
+    pub fn widest(&self) -> usize {
+        self.width.max(self.hidden)
+    }
+
     /// Refuses a size out of range.
     pub fn check(&self) -> Result<()> {
         for (key, units) in [("width", self.width), ("hidden", self.hidden)] {

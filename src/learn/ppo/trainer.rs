@@ -22,11 +22,18 @@ use crate::{BatchEnv, Error, Random, Result, Solitaire, parallel};
 /// With fewer environments than this, a worker's time goes to overhead.
 pub(in crate::learn) const MIN_ENVS_PER_WORKER: usize = 16;
 
+// The positions that a worker learns from at once, times the network's widest layer. This bounds
+// memory, and on a CPU keeps the activations near the cache.
+const CPU_CHUNK_UNITS: usize = 1 << 16;
+const GPU_CHUNK_UNITS: usize = 1 << 19;
+
 /// Trains a network `N` on the game `G`. Call [`collect`](Self::collect) and
 /// [`update`](Self::update) in turn until it [is finished](Self::is_finished).
 pub struct Trainer<G: Solitaire, N: Network> {
     config: TrainConfig,
     rules: G::Rules,
+    deals: Deals<G>,
+    deals_checksum: u32,
     network: N,
     optimizer: ModuleOptimizer,
     device: Device,
@@ -45,6 +52,8 @@ pub struct Trainer<G: Solitaire, N: Network> {
 struct Progress<G: Solitaire> {
     steps: u64,
     seconds: f64,
+    /// Stands for the deals, which the config gives and which can be a long list.
+    deals_checksum: u32,
     workers: Vec<WorkerState<G>>,
 }
 
@@ -86,6 +95,8 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
             optimizer: AdamConfig::new().init(),
             pool,
             workers: (0..count).map(worker).collect::<Result<_>>()?,
+            deals_checksum: crc32fast::hash(&serde_json::to_vec(&deals).map_err(Error::invalid)?),
+            deals,
             steps: 0,
             seconds: 0.0,
             latest_update: None,
@@ -209,6 +220,8 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
     fn optimise(&mut self, objective: &Objective, learning_rate: f64) -> Result<(LossTotals, f64)> {
         let Self { network, optimizer, device, config, workers, pool, steps, .. } = self;
         let (epochs, parts) = (config.ppo.epochs, config.ppo.minibatches);
+        let chunk_units = if *device == Device::flex() { CPU_CHUNK_UNITS } else { GPU_CHUNK_UNITS };
+        let chunk_size = chunk_units / config.network.widest();
         let (mut totals, mut norms) = (LossTotals::default(), 0.0);
         pool.install(|| {
             for part in (0..epochs).flat_map(|_| 0..parts) {
@@ -216,7 +229,7 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
                     if part == 0 {
                         worker.shuffle();
                     }
-                    worker.gradient(network, device, objective, (part, parts))
+                    worker.gradient(network, device, objective, (part, parts), chunk_size)
                 };
                 let (partial_sums, losses): (Vec<_>, Vec<_>) = workers.par_iter_mut().map(share).collect::<Result<_>>()?;
                 let size = losses.iter().map(|loss| loss.steps as usize).sum();
@@ -248,12 +261,18 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
     /// Everything that [`Trainer::restore`] needs. The first two parts are in Burn's own format,
     /// since the optimiser's state is tied to the parameter ids that only it keeps.
     pub(in crate::learn) fn snapshot(&self) -> Result<[Vec<u8>; 3]> {
-        let workers = self.workers.iter().map(|worker| worker.state.clone()).collect();
+        let mut workers: Vec<_> = self.workers.iter().map(|worker| worker.state.clone()).collect();
+        workers.iter_mut().for_each(|worker| worker.envs.set_deals(Deals::Listed(Vec::new())));
         Ok([
             self.network.clone().into_record().into_bytes().map_err(Error::invalid)?.to_vec(),
             self.optimizer.into_bytes().map_err(Error::invalid)?.to_vec(),
-            serde_json::to_vec(&Progress { steps: self.steps, seconds: self.seconds, workers })
-                .map_err(Error::invalid)?,
+            serde_json::to_vec(&Progress {
+                steps: self.steps,
+                seconds: self.seconds,
+                deals_checksum: self.deals_checksum,
+                workers,
+            })
+            .map_err(Error::invalid)?,
         ])
     }
 
@@ -262,8 +281,13 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
         self.network = self.network.clone().try_load_record(record).map_err(Error::invalid)?;
         self.optimizer =
             self.optimizer.clone().from_bytes(Bytes::from_bytes_vec(optimizer)).map_err(Error::invalid)?;
-        let Progress { steps, seconds, workers } =
+        let Progress { steps, seconds, deals_checksum, mut workers } =
             serde_json::from_slice(&progress).map_err(Error::invalid)?;
+        ensure!(
+            deals_checksum == self.deals_checksum,
+            "the file in deals.positions has changed since the run began"
+        );
+        workers.iter_mut().for_each(|worker: &mut WorkerState<G>| worker.envs.set_deals(self.deals.clone()));
         (self.steps, self.seconds, self.latest_update) = (steps, seconds, None);
         self.workers = workers.into_iter().map(Worker::from).collect();
         Ok(())

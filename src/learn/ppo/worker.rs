@@ -12,16 +12,11 @@ use crate::env::Transitions;
 use crate::learn::{Batch, Network, PpoConfig};
 use crate::{ActionSet, BatchEnv, Random, Result, Solitaire};
 
-// The most positions that go through the network at once. This bounds memory, and on a CPU keeps
-// the activations near the cache.
-const CPU_CHUNK: usize = 1024;
-const GPU_CHUNK: usize = 4096;
-
 /// What a worker carries from one batch to the next.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct WorkerState<G: Solitaire> {
-    envs: BatchEnv<G>,
+    pub envs: BatchEnv<G>,
     random: Random,
     /// By environment: the game so far.
     games: Vec<GameSoFar>,
@@ -159,19 +154,19 @@ impl<G: Solitaire> Worker<G> {
         self.state.random.shuffle(&mut self.order);
     }
 
-    /// The summed gradient of this worker's share of minibatch `part` out of `parts`.
+    /// The summed gradient of this worker's share of minibatch `part` out of `parts`, of which
+    /// at most `chunk_size` steps go through the network at once.
     pub fn gradient<N: Network>(
         &mut self,
         network: &N,
         device: &Device,
         objective: &Objective,
         (part, parts): (usize, usize),
+        chunk_size: usize,
     ) -> Result<(GradientsParams, LossTotals)> {
         // A copy with graph nodes of its own, so that workers do not wait for each other's locks.
         let (network, device) = (network.clone().train(), device.clone().autodiff());
         let (mut sum, mut totals) = (GradientsAccumulator::new(), LossTotals::default());
-        let chunk_size =
-            if device.clone().without_autodiff() == Device::flex() { CPU_CHUNK } else { GPU_CHUNK };
         let share: Range<usize> = self.order.len() * part / parts..self.order.len() * (part + 1) / parts;
         for chunk in self.order[share].chunks(chunk_size) {
             self.scratch.clear();

@@ -89,9 +89,6 @@ impl Run {
         let config = ConfigBuilder::file(&folder.join(Self::CONFIG))?.resolve()?;
         check_unchanged(&config, &asked.over(&config)?.resolve()?)
             .map_err(|error| error.at(folder.display()))?;
-        for draft in entries(folder)?.iter().filter(|name| name.starts_with(files::DRAFT_PREFIX)) {
-            fs::remove_file(folder.join(draft)).map_err(Error::file(folder))?;
-        }
         Self::start(folder, config, lock)
     }
 
@@ -125,6 +122,10 @@ impl Run {
     }
 
     fn start(folder: &Path, config: TrainConfig, lock: File) -> Result<Self> {
+        // Those of a process that was killed.
+        for draft in entries(folder)?.iter().filter(|name| name.starts_with(files::DRAFT_PREFIX)) {
+            fs::remove_file(folder.join(draft)).map_err(Error::file(folder))?;
+        }
         Ok(Self {
             folder: folder.to_owned(),
             config,
