@@ -28,9 +28,13 @@ table.imshow(np.asarray(env.render())[:510, :585])
 table.set_axis_off()
 
 groups = [batches[first : first + BATCHES_PER_POINT] for first in range(0, len(batches), BATCHES_PER_POINT)]
-rates = [np.average([b.get("win_rate", 0) for b in group], weights=[b["games"] for b in group]) for group in groups]
+rates = [
+    np.average([b.get("win_rate", 0) for b in group], weights=[b["games"] for b in group]) for group in groups
+]
 curve.plot([group[-1]["seconds"] for group in groups], rates, label="training games, actions sampled")
-validations = [(batch["seconds"], batch["validation_win_rate"]) for batch in batches if "validation_win_rate" in batch]
+validations = [
+    (batch["seconds"], batch["validation_win_rate"]) for batch in batches if "validation_win_rate" in batch
+]
 curve.plot(*zip(*validations, strict=True), "ko", label="1,000 validation deals")
 for agent, style in (("greedy", "--"), ("random", ":")):
     result = solitaire_gym.evaluate(agent, "tournament", 20_000, first_deal=2**31)
