@@ -8,10 +8,9 @@ import json
 from pathlib import Path
 
 import numpy as np
+import solitaire_gym
 from matplotlib import pyplot
 from matplotlib.ticker import PercentFormatter
-
-import solitaire_gym
 
 BATCHES_PER_POINT = 50
 

@@ -97,7 +97,7 @@ pub trait Endgames: Solitaire {
 /// `each` lost and `each` won endgames, with whether brute force wins them in assisted play.
 pub fn judged_endgames<G: Endgames>(rules: G::Rules, each: usize) -> Vec<(G, bool)> {
     let (mut random, mut found) = (Random::new(6), [Vec::new(), Vec::new()]);
-    for game in std::iter::repeat_with(|| G::endgame(rules, &mut random)).take(300 * each) {
+    for game in std::iter::repeat_with(|| G::endgame(rules, &mut random)).take(2000 * each) {
         if let Some(is_won) =
             brute_force(game, true, 0).filter(|&is_won| found[usize::from(is_won)].len() < each)
         {
