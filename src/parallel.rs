@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex};
 
 use crate::{Error, Result};
@@ -23,7 +24,31 @@ pub fn pool(threads: usize) -> Result<rayon::ThreadPool> {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(Error::invalid)
 }
 
-fn check_threads(threads: usize) -> Result<()> {
+/// Runs `work` in the pool, whose other threads keep looking for its parallel parts and do not sleep.
+/// Waking a thread can take longer than the pause between two such parts.
+pub fn with_threads_awake<T: Send>(pool: &rayon::ThreadPool, work: impl FnOnce() -> T + Send) -> T {
+    let (awake, is_done) = (AtomicUsize::new(1), AtomicBool::new(false));
+    pool.scope(|scope| {
+        let (leader, awake, is_done) = (rayon::current_thread_index(), &awake, &is_done);
+        let _release = OnDrop(|| is_done.store(true, Ordering::Release));
+        scope.spawn_broadcast(move |_, thread| {
+            if Some(thread.index()) != leader {
+                awake.fetch_add(1, Ordering::Release);
+                while !is_done.load(Ordering::Acquire) {
+                    rayon::yield_now();
+                    std::thread::yield_now();
+                }
+            }
+        });
+        // A thread that entered that loop in the middle of a part would never finish the part.
+        while awake.load(Ordering::Acquire) < pool.current_num_threads() {
+            std::thread::yield_now();
+        }
+        work()
+    })
+}
+
+pub(crate) fn check_threads(threads: usize) -> Result<()> {
     crate::error::ensure!(
         (1..=MAX_THREADS).contains(&threads),
         "threads must be from 1 to {MAX_THREADS}, not {threads}"

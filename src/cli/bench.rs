@@ -17,6 +17,8 @@ use crate::output::print;
 
 const USUAL_BATCH: usize = 256;
 const OTHER_BATCHES: [usize; 4] = [1, 16, 4096, 65_536];
+/// A whole short run, since a step costs more as the policy comes to keep more moves open.
+const TRAINING_STEPS: &str = "500_000";
 /// Enough deals to keep a thread busy for several of its jobs.
 const DEALS_PER_THREAD: u64 = 4096;
 
@@ -118,13 +120,15 @@ impl Bench<'_> {
         })?;
         for threads in self.thread_counts.clone() {
             self.measure(format!("{game} train threads={threads}"), "steps", || {
-                let mut trainer =
-                    Trainer::<G, _>::new(&ConfigBuilder::game(game.name()).build()?, threads, &device)?;
+                let config = ConfigBuilder::game(game.name()).set("steps", TRAINING_STEPS).build()?;
+                let device = &device;
                 Ok(move || {
-                    trainer
-                        .collect()
-                        .and_then(|()| trainer.update())
-                        .map(|_| trainer.config().ppo.batch_size())
+                    let mut trainer = Trainer::<G, _>::new(&config, threads, device)?;
+                    while !trainer.is_finished() {
+                        trainer.collect()?;
+                        trainer.update()?;
+                    }
+                    Ok(trainer.steps() as usize)
                 })
             })?;
             self.measure(format!("{game} eval pretrained threads={threads}"), "deals", || {

@@ -1,6 +1,6 @@
 //! The environment that steps many games in one call.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +12,9 @@ use crate::{Action, ObservationSpec, Outcome, Random, Result, Solitaire, paralle
 
 /// The most environments in one batch.
 const MAX_ENVS: usize = 1 << 20;
-/// Fewer bytes of observations than this are written faster than another thread wakes.
-const MIN_BYTES_PER_TASK: usize = 64 << 10;
+/// A thread's task writes at least this many bytes of observations; a batch of only a few is not shared.
+const MIN_BYTES_PER_TASK: usize = 32 << 10;
+const TASKS_PER_THREAD: usize = 16;
 
 /// When a batch replaces a finished game. The modes are Gymnasium's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +52,7 @@ pub struct BatchEnv<G: Solitaire> {
     on_illegal: OnIllegal,
     revisit: f32,
     lanes: Vec<Lane<G>>,
+    /// The threads besides the caller.
     #[serde(skip)]
     pool: Option<Arc<rayon::ThreadPool>>,
 }
@@ -97,7 +99,8 @@ impl<G: Solitaire> BatchEnv<G> {
 
     /// Sets how many threads step a large batch; the default is the calling thread alone.
     pub fn threads(self, threads: usize) -> Result<Self> {
-        let pool = if threads == 1 { None } else { Some(Arc::new(parallel::pool(threads)?)) };
+        parallel::check_threads(threads)?;
+        let pool = if threads == 1 { None } else { Some(Arc::new(parallel::pool(threads - 1)?)) };
         Ok(Self { pool, ..self })
     }
 
@@ -184,8 +187,8 @@ impl<G: Solitaire> BatchEnv<G> {
             Stepper { deals: &self.deals, autoreset: self.autoreset, revisit: self.revisit, reward };
         let lanes = &mut self.lanes[..];
         match &self.pool {
-            Some(pool) if out.observations.len() >= 2 * MIN_BYTES_PER_TASK => {
-                pool.install(|| stepper.run_in_parallel(lanes, actions, out, 8 * pool.current_num_threads()));
+            Some(pool) if out.observations.len() >= 4 * MIN_BYTES_PER_TASK => {
+                stepper.run_in_parallel(pool, lanes, actions, out);
             }
             _ => stepper.run(lanes, actions, out),
         }
@@ -240,20 +243,25 @@ struct Stepper<'a, G: Solitaire, R> {
 impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
     fn run_in_parallel(
         &self,
+        helpers: &rayon::ThreadPool,
         lanes: &mut [Lane<G>],
         actions: &[Action],
         mut out: TransitionsMut,
-        tasks: usize,
     ) {
-        if tasks < 2 || out.observations.len() < 2 * MIN_BYTES_PER_TASK {
-            return self.run(lanes, actions, out);
-        }
-        let half = lanes.len() / 2;
-        let ((first, second), first_out) = (lanes.split_at_mut(half), out.split_off(half));
-        rayon::join(
-            || self.run_in_parallel(first, &actions[..half], first_out, tasks / 2),
-            || self.run_in_parallel(second, &actions[half..], out, tasks / 2),
-        );
+        let threads = helpers.current_num_threads() + 1;
+        let rows = lanes
+            .len()
+            .div_ceil((out.observations.len() / MIN_BYTES_PER_TASK).min(TASKS_PER_THREAD * threads));
+        let tasks = lanes.chunks_mut(rows).zip(actions.chunks(rows));
+        let tasks = Mutex::new(tasks.map(|(lanes, actions)| (out.split_off(lanes.len()), lanes, actions)));
+        let next_task = || tasks.lock().ok()?.next();
+        let work =
+            || std::iter::from_fn(next_task).for_each(|(out, lanes, actions)| self.run(lanes, actions, out));
+        // The caller starts at once, and so does not wait for the helpers to wake.
+        helpers.in_place_scope(|scope| {
+            scope.spawn_broadcast(|_, _| work());
+            work();
+        });
     }
 
     fn run(&self, lanes: &mut [Lane<G>], actions: &[Action], mut out: TransitionsMut) {

@@ -223,7 +223,7 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
         let chunk_units = if *device == Device::flex() { CPU_CHUNK_UNITS } else { GPU_CHUNK_UNITS };
         let chunk_size = chunk_units / config.network.widest();
         let (mut totals, mut norms) = (LossTotals::default(), 0.0);
-        pool.install(|| {
+        parallel::with_threads_awake(pool, || {
             for part in (0..epochs).flat_map(|_| 0..parts) {
                 let share = |worker: &mut Worker<G>| {
                     if part == 0 {
@@ -231,10 +231,12 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
                     }
                     worker.gradient(network, device, objective, (part, parts), chunk_size)
                 };
-                let (partial_sums, losses): (Vec<_>, Vec<_>) = workers.par_iter_mut().map(share).collect::<Result<_>>()?;
+                let (partial_sums, losses): (Vec<_>, Vec<_>) =
+                    workers.par_iter_mut().map(share).collect::<Result<_>>()?;
                 let size = losses.iter().map(|loss| loss.steps as usize).sum();
                 losses.into_iter().for_each(|loss| totals += loss);
-                let (gradient, norm) = clipped_mean(network, partial_sums, size, config.ppo.max_gradient_norm as f32);
+                let (gradient, norm) =
+                    clipped_mean(network, partial_sums, size, config.ppo.max_gradient_norm as f32);
                 ensure!(
                     norm.is_finite(),
                     "training diverged after {steps} steps: the gradient is not finite; try a lower ppo.learning_rate"
