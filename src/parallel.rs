@@ -24,6 +24,41 @@ pub fn pool(threads: usize) -> Result<rayon::ThreadPool> {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(Error::invalid)
 }
 
+/// Does `work` on each item in the pool. An item is always given to the same thread, whose cache has it.
+pub fn map_pinned<T: Send, R: Send>(
+    pool: &rayon::ThreadPool,
+    items: &mut [T],
+    work: impl Fn(&mut T) -> R + Sync,
+) -> Vec<R> {
+    let slots: Vec<_> = items.iter_mut().map(|item| Mutex::new((item, None))).collect();
+    pool.broadcast(|thread| {
+        for mut slot in slots.iter().skip(thread.index()).step_by(thread.num_threads()).flat_map(Mutex::lock)
+        {
+            slot.1 = Some(work(slot.0));
+        }
+    });
+    slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
+}
+
+/// Does `work` on each task of some shares: the first is the calling thread's, and the others the
+/// `helpers`'. A thread keeps to its own share, which its cache has, until that is done.
+pub fn share_out<Tasks: Iterator + Send>(
+    helpers: &rayon::ThreadPool,
+    shares: impl Iterator<Item = Tasks>,
+    work: impl Fn(Tasks::Item) + Sync,
+) {
+    let shares: Vec<_> = shares.map(Mutex::new).collect();
+    let work_from = |first: usize| {
+        for share in shares.iter().cycle().skip(first).take(shares.len()) {
+            std::iter::from_fn(|| share.lock().ok()?.next()).for_each(&work);
+        }
+    };
+    helpers.in_place_scope(|scope| {
+        scope.spawn_broadcast(|_, thread| work_from(thread.index() + 1));
+        work_from(0);
+    });
+}
+
 /// Runs `work` in the pool, whose other threads keep looking for its parallel parts and do not sleep.
 /// Waking a thread can take longer than the pause between two such parts.
 pub fn with_threads_awake<T: Send>(pool: &rayon::ThreadPool, work: impl FnOnce() -> T + Send) -> T {

@@ -1,6 +1,7 @@
 //! The environment that steps many games in one call.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,9 +13,9 @@ use crate::{Action, ObservationSpec, Outcome, Random, Result, Solitaire, paralle
 
 /// The most environments in one batch.
 const MAX_ENVS: usize = 1 << 20;
-/// A thread's task writes at least this many bytes of observations; a batch of only a few is not shared.
-const MIN_BYTES_PER_TASK: usize = 32 << 10;
-const TASKS_PER_THREAD: usize = 16;
+/// Fewer bytes of observations than this are written faster than another thread wakes.
+const MIN_BYTES_TO_SHARE: usize = 128 << 10;
+const ROWS_PER_TASK: usize = 64;
 
 /// When a batch replaces a finished game. The modes are Gymnasium's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +39,7 @@ pub enum OnIllegal {
     Pass,
 }
 
-/// Many environments that step together into the caller's buffers, without allocating. Each row
+/// Many environments that step together into the caller's buffers; on one thread, without allocating. Each row
 /// behaves exactly as an [`Env`](super::Env) with its seed, whatever the number of threads.
 ///
 /// Serialising keeps everything but the threads.
@@ -185,14 +186,28 @@ impl<G: Solitaire> BatchEnv<G> {
         self.check_actions(actions)?;
         let stepper =
             Stepper { deals: &self.deals, autoreset: self.autoreset, revisit: self.revisit, reward };
-        let lanes = &mut self.lanes[..];
-        match &self.pool {
-            Some(pool) if out.observations.len() >= 4 * MIN_BYTES_PER_TASK => {
-                stepper.run_in_parallel(pool, lanes, actions, out);
-            }
-            _ => stepper.run(lanes, actions, out),
+        match self.helpers().cloned() {
+            Some(helpers) => stepper.run_in_parallel(&helpers, &mut self.lanes, actions, out),
+            None => stepper.run(&mut self.lanes, actions, out),
         }
         Ok(())
+    }
+
+    /// The other threads, if the batch is large enough to use them.
+    fn helpers(&self) -> Option<&Arc<rayon::ThreadPool>> {
+        self.pool.as_ref().filter(|_| self.envs() * self.spec().size() >= MIN_BYTES_TO_SHARE)
+    }
+
+    /// Each thread checks the games that it steps; reading them from one would drag them between caches.
+    fn are_all_legal(&self, helpers: &rayon::ThreadPool, actions: &[Action]) -> bool {
+        let (share, all_legal) =
+            (self.envs().div_ceil(helpers.current_num_threads() + 1), AtomicBool::new(true));
+        let shares = self.lanes.chunks(share).zip(actions.chunks(share)).map(std::iter::once);
+        parallel::share_out(helpers, shares, |(lanes, actions)| {
+            let is_legal = |(lane, &action): (&Lane<G>, _)| lane.episode.legal_actions().contains(action);
+            all_legal.fetch_and(lanes.iter().zip(actions).all(is_legal), Ordering::Relaxed);
+        });
+        all_legal.into_inner()
     }
 
     fn checked<'a>(&self, out: TransitionsMut<'a>) -> Result<TransitionsMut<'a>> {
@@ -210,6 +225,9 @@ impl<G: Solitaire> BatchEnv<G> {
         );
         let accepts_any = self.on_illegal == OnIllegal::Pass && self.autoreset != Autoreset::Disabled;
         if accepts_any && actions.iter().fold(true, |all, &action| all & (action < G::ACTIONS)) {
+            return Ok(());
+        }
+        if self.helpers().is_some_and(|helpers| self.are_all_legal(helpers, actions)) {
             return Ok(());
         }
         for (row, (episode, &action)) in self.episodes().zip(actions).enumerate() {
@@ -248,20 +266,13 @@ impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
         actions: &[Action],
         mut out: TransitionsMut,
     ) {
-        let threads = helpers.current_num_threads() + 1;
-        let rows = lanes
-            .len()
-            .div_ceil((out.observations.len() / MIN_BYTES_PER_TASK).min(TASKS_PER_THREAD * threads));
-        let tasks = lanes.chunks_mut(rows).zip(actions.chunks(rows));
-        let tasks = Mutex::new(tasks.map(|(lanes, actions)| (out.split_off(lanes.len()), lanes, actions)));
-        let next_task = || tasks.lock().ok()?.next();
-        let work =
-            || std::iter::from_fn(next_task).for_each(|(out, lanes, actions)| self.run(lanes, actions, out));
-        // The caller starts at once, and so does not wait for the helpers to wake.
-        helpers.in_place_scope(|scope| {
-            scope.spawn_broadcast(|_, _| work());
-            work();
+        let share = lanes.len().div_ceil(helpers.current_num_threads() + 1);
+        let shares = lanes.chunks_mut(share).zip(actions.chunks(share)).map(|(lanes, actions)| {
+            let mut out = out.split_off(lanes.len());
+            let tasks = lanes.chunks_mut(ROWS_PER_TASK).zip(actions.chunks(ROWS_PER_TASK));
+            tasks.map(move |(lanes, actions)| (out.split_off(lanes.len()), lanes, actions))
         });
+        parallel::share_out(helpers, shares, |(out, lanes, actions)| self.run(lanes, actions, out));
     }
 
     fn run(&self, lanes: &mut [Lane<G>], actions: &[Action], mut out: TransitionsMut) {

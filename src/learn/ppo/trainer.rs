@@ -5,7 +5,6 @@ use std::time::Instant;
 use burn::optim::{AdamConfig, ModuleOptimizer};
 use burn::store::ModuleRecord;
 use burn::tensor::{Bytes, Device};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::gradients::clipped_mean;
@@ -164,11 +163,9 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
             reward(before, after, configured + faded * (f32::from(after.is_won()) - configured))
         };
         let Self { network, device, config, workers, pool, .. } = self;
-        pool.install(|| {
-            workers
-                .par_iter_mut()
-                .try_for_each(|worker| worker.collect(network, device, &config.ppo, &reward))
-        })
+        parallel::map_pinned(pool, workers, |worker| worker.collect(network, device, &config.ppo, &reward))
+            .into_iter()
+            .collect()
     }
 
     /// Learns from the batch that was just collected. If that diverges, it is an error.
@@ -232,7 +229,7 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
                     worker.gradient(network, device, objective, (part, parts), chunk_size)
                 };
                 let (partial_sums, losses): (Vec<_>, Vec<_>) =
-                    workers.par_iter_mut().map(share).collect::<Result<_>>()?;
+                    parallel::map_pinned(pool, workers, share).into_iter().collect::<Result<_>>()?;
                 let size = losses.iter().map(|loss| loss.steps as usize).sum();
                 losses.into_iter().for_each(|loss| totals += loss);
                 let (gradient, norm) =
