@@ -21,9 +21,9 @@ figure, (table, curve) = pyplot.subplots(1, 2, figsize=(11, 4), layout="constrai
 
 env = solitaire_gym.SolitaireEnv("tournament", render_mode="rgb_array")
 env.reset(options={"deal": 3})
-for _ in range(24):
+for _ in range(14):
     env.step(env.agent_action("greedy"))
-table.imshow(np.asarray(env.render())[:510, :585])
+table.imshow(np.asarray(env.render())[:430, :585])
 table.set_axis_off()
 
 groups = [batches[first : first + BATCHES_PER_POINT] for first in range(0, len(batches), BATCHES_PER_POINT)]
