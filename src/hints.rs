@@ -78,6 +78,12 @@ pub trait SearchHints: Assist {
         false
     }
 
+    /// A number that is equal after two lines that turn up the same card at the same price, in games
+    /// where the shorter of such lines is the one to play.
+    fn reveal_kind(&self) -> Option<u64> {
+        None
+    }
+
     /// A cautious assisted action, if all unseen cards will be seen before the game is decided, so
     /// that waiting for them beats planning on guesses.
     fn action_while_waiting(&self) -> Option<Action> {

@@ -1,20 +1,25 @@
 //! Playing by search without seeing a hidden card.
 //!
-//! With nothing unseen, it looks for a win and follows it. Otherwise it imagines several orders of
-//! the unseen cards. The best line in each gives a candidate: that line up to the first card that it
-//! turns up. Each candidate is then searched on from in every imagined order, and the best is played.
+//! With nothing unseen, it looks for a win and follows it. Otherwise it lists candidates: lines that
+//! end by turning a card up. Each is searched on from in several imagined orders of the unseen cards,
+//! and the best is played.
 
 use std::collections::{HashSet, VecDeque};
 
 use super::Seat;
+use crate::hints::Pruning;
 use crate::solver::{Budget, Findings, search_quickly};
 use crate::{Action, Solitaire};
 
-/// How many imagined orders propose candidates, and how many more each round of comparing them takes.
+/// How many imagined orders propose their best lines, and how many more each round of comparing takes.
 const PROPOSING_WORLDS: usize = 12;
 const WORLDS_PER_ROUND: usize = 8;
-/// A search in an imagined order gets one part in this many of the budget.
+/// A search in an imagined order gets one part in this many of the budget,
 const IMAGINED_SHARE: u64 = 600;
+/// or in this many when comparing the shortest lines, of which there are more.
+const SHORTEST_SHARE: u64 = 1500;
+/// The most positions to look through for the shortest lines.
+const SHORTEST_POSITIONS: usize = 500;
 /// The fewest actions of a line that does not win to follow before searching again.
 const ACTIONS_BEFORE_RETRY: usize = 20;
 
@@ -66,18 +71,44 @@ fn open_line<G: Solitaire>(game: &G, nodes: u64) -> Vec<Action> {
 }
 
 fn blind_line<G: Solitaire>(seat: &mut Seat<G, Plan>, nodes: u64) -> Vec<Action> {
-    let (nodes, common_world) = (nodes.div_ceil(IMAGINED_SHARE), *seat.imagine().game());
-    // Each with its worth so far.
-    let mut candidates: Vec<(f32, Vec<Action>)> = Vec::new();
-    let mut ends = HashSet::new();
+    let world = *seat.imagine().game();
+    let shortest = shortest_lines(world);
+    if !shortest.is_empty() {
+        return best_of(seat, shortest, nodes.div_ceil(SHORTEST_SHARE));
+    }
+    let (nodes, mut lines, mut ends) = (nodes.div_ceil(IMAGINED_SHARE), Vec::new(), HashSet::new());
     for _ in 0..PROPOSING_WORLDS {
-        let world = *seat.imagine().game();
-        let line = until_revealing(world, search(&world, nodes).actions);
-        if !line.is_empty() && ends.insert(played(common_world, &line).search_key()) {
-            candidates.push((0.0, line));
+        let proposer = *seat.imagine().game();
+        let line = until_revealing(proposer, search(&proposer, nodes).actions);
+        if !line.is_empty() && ends.insert(played(world, &line).search_key()) {
+            lines.push(line);
         }
     }
-    // Successive halving: the better half goes on to fresh orders.
+    best_of(seat, lines, nodes)
+}
+
+/// The shortest line to each kind of reveal, if the game tells kinds apart. An imagined order's best
+/// line would also make moves that suit only that order, and that cannot be taken back.
+fn shortest_lines<G: Solitaire>(world: G) -> Vec<Vec<Action>> {
+    let mut waiting = VecDeque::from_iter(world.reveal_kind().map(|_| (world, Vec::new())));
+    let (mut seen, mut kinds, mut lines) = (HashSet::new(), HashSet::new(), Vec::new());
+    while let Some((game, line)) = waiting.pop_front().filter(|_| seen.len() < SHORTEST_POSITIONS) {
+        game.expand(Pruning::Lossy, |step, next| {
+            let longer = || line.iter().copied().chain(step.actions()).collect();
+            if next.unseen_cards() == game.unseen_cards() {
+                waiting.extend(seen.insert(next.search_key()).then(|| (*next, longer())));
+            } else if kinds.insert(next.reveal_kind()) {
+                lines.push(until_revealing(world, longer()));
+            }
+        });
+    }
+    lines
+}
+
+/// Successive halving: after each round, the better half of the lines goes on to fresh orders.
+fn best_of<G: Solitaire>(seat: &mut Seat<G, Plan>, lines: Vec<Vec<Action>>, nodes: u64) -> Vec<Action> {
+    // Each with its worth so far.
+    let mut candidates: Vec<(f32, Vec<Action>)> = lines.into_iter().map(|line| (0.0, line)).collect();
     while candidates.len() > 1 {
         for _ in 0..WORLDS_PER_ROUND {
             let world = *seat.imagine().game();

@@ -3,7 +3,7 @@
 use super::TenAcross;
 use super::rules::{CELLS, KING_TO_SPACE, ONTO_PILE, PILE_TO_CELL, PILES};
 use crate::card::{Card, CardSet, KING};
-use crate::game::hash_wide;
+use crate::game::{hash_bytes, hash_wide};
 use crate::hints::{Line, Pruning, SearchHints};
 use crate::{ActionSet, Game};
 
@@ -78,6 +78,11 @@ impl SearchHints for TenAcross {
             ((self.vacant >> PILES).count_ones(), (self.vacant % (1 << PILES)).count_ones());
         let finished_suits = self.built.iter().filter(|&&count| count == KING).count() as u32;
         (2 * (self.stage() as u32 + open_cells + placed_kings + finished_suits) + spaces) as i32
+    }
+
+    /// The price is the cells that are filled.
+    fn reveal_kind(&self) -> Option<u64> {
+        Some(hash_bytes([&self.face_down, &[(self.vacant >> PILES).count_ones() as u8]]))
     }
 
     #[inline]
