@@ -71,7 +71,7 @@ impl Tally {
     }
 
     /// Whether the game at an index was won.
-    pub fn has_won(&self, index: u64) -> bool {
+    fn has_won(&self, index: u64) -> bool {
         self.won.get(index as usize / 64).is_some_and(|word| word >> (index % 64) & 1 != 0)
     }
 

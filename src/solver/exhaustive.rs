@@ -7,7 +7,8 @@ use crate::hints::{Line, Pruning};
 /// A key in a hash table that is about to double, with the table that replaces it.
 const BYTES_PER_NODE: usize = 59;
 
-pub fn search<G: Solitaire>(start: &G, budget: Budget) -> Solution {
+/// Decides a settled position by the exhaustive search alone.
+pub fn solve_exhaustively<G: Solitaire>(start: &G, budget: Budget) -> Solution {
     let (mut seen, mut nodes) = (Seen::default(), 0);
     seen.insert(start.search_key());
     let room = budget.nodes_of_size(BYTES_PER_NODE);

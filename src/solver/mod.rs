@@ -7,6 +7,7 @@ mod exhaustive;
 mod quick;
 mod survey;
 
+pub use exhaustive::solve_exhaustively;
 pub use quick::{Findings, search_quickly};
 pub use survey::{SolvedGame, Winnability, survey};
 
@@ -86,10 +87,5 @@ pub fn solve<G: Solitaire>(game: &G, budget: Budget) -> Solution {
     if findings.end.is_won() {
         return Solution::Won(findings.actions);
     }
-    exhaustive::search(&start, Budget { nodes: budget.nodes.saturating_sub(findings.nodes), ..budget })
-}
-
-/// Decides a settled position by the exhaustive search alone.
-pub fn solve_exhaustively<G: Solitaire>(game: &G, budget: Budget) -> Solution {
-    exhaustive::search(game, budget)
+    solve_exhaustively(&start, Budget { nodes: budget.nodes.saturating_sub(findings.nodes), ..budget })
 }

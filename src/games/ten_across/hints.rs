@@ -74,15 +74,15 @@ impl SearchHints for TenAcross {
         let heads_a_pile =
             |king: &Card| self.location[king.index()] < PILES as u8 && self.level[king.index()] == 0;
         let placed_kings = CardSet::rank(KING).iter().filter(heads_a_pile).count() as u32;
-        let (open_cells, spaces) =
-            ((self.vacant >> PILES).count_ones(), (self.vacant % (1 << PILES)).count_ones());
+
         let finished_suits = self.built.iter().filter(|&&count| count == KING).count() as u32;
-        (2 * (self.stage() as u32 + open_cells + placed_kings + finished_suits) + spaces) as i32
+        (2 * (self.stage() as u32 + self.empty_cells() + placed_kings + finished_suits) + self.empty_piles())
+            as i32
     }
 
     /// The price is the cells that are filled.
     fn reveal_kind(&self) -> Option<u64> {
-        Some(hash_bytes([&self.face_down, &[(self.vacant >> PILES).count_ones() as u8]]))
+        Some(hash_bytes([&self.face_down, &[self.empty_cells() as u8]]))
     }
 
     #[inline]

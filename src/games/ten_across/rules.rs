@@ -207,6 +207,16 @@ impl TenAcross {
         ActionSet(u64::from(self.vacant >> PILES << PILES) * u64::from(self.rules.refill_cells)).iter().next()
     }
 
+    #[inline(always)]
+    pub(super) fn empty_piles(&self) -> u32 {
+        (self.vacant % (1 << PILES)).count_ones()
+    }
+
+    #[inline(always)]
+    pub(super) fn empty_cells(&self) -> u32 {
+        (self.vacant >> PILES).count_ones()
+    }
+
     /// The legal moves among piles and cells.
     #[inline(always)]
     pub(super) fn tableau_actions(&self) -> ActionSet {
