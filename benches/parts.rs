@@ -46,9 +46,10 @@ fn step<G: Solitaire>(bencher: Bencher) {
 
 #[divan::bench(types = [TenAcross, Tournament], args = [Encoding::Board, Encoding::Features])]
 fn observe<G: Solitaire>(bencher: Bencher, encoding: Encoding) {
-    let mut bytes = vec![0; G::spec(encoding).size()];
+    let encoder = G::encoder(encoding).expect("the encoding is built in");
+    let mut bytes = vec![0; encoder.spec.size()];
     on_positions::<G, _>(bencher, |episode| {
-        episode.write_observation(encoding, divan::black_box(&mut bytes))
+        episode.write_observation(&encoder, divan::black_box(&mut bytes))
     });
 }
 

@@ -2,35 +2,31 @@
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
 
-pub mod action;
 pub mod agents;
-pub mod bench;
-pub mod card;
-pub mod deal;
-pub mod encoding;
+#[cfg(feature = "cli")]
+pub mod cli;
 pub mod env;
-mod error;
 pub mod eval;
-pub mod files;
 mod game;
 pub mod games;
-pub mod hints;
-pub mod layout;
 #[cfg(feature = "learn")]
 pub mod learn;
-pub mod parallel;
 pub mod record;
 pub mod solver;
-pub mod stats;
+mod support;
+
+pub use game::{action, card, deal, encoding, hints, layout};
+use support::error;
+pub use support::{files, parallel, stats};
 
 pub use action::{Action, ActionSet};
-pub use deal::Random;
-pub use encoding::{Encoding, ObservationSpec};
+pub use encoding::{Encoder, Encoding, ObservationSpec};
 pub use env::{BatchEnv, Env, EnvConfig};
 pub use error::{Error, Result};
 pub use game::{Assist, Encode, Game, Heuristic, Notation, Outcome, Role, Solitaire};
 pub use games::{GameSpec, TenAcross, Tournament};
 pub use ndarray;
+pub use support::random::Random;
 
 #[cfg(feature = "learn")]
 pub use burn;

@@ -42,7 +42,7 @@ struct Logged<G: Solitaire> {
     actions: Vec<Action>,
     /// The agent that was last asked, with its seed.
     #[serde(skip)]
-    advisor: Option<(Advisor<G, BuiltIn>, u64)>,
+    advisor: Option<(Advisor<G>, (BuiltIn, u64))>,
 }
 
 impl<G: Solitaire> Logged<G> {
@@ -80,9 +80,11 @@ impl<G: Solitaire> AnySingle for Logged<G> {
     }
 
     fn advise(&mut self, agent: BuiltIn, seed: u64) -> Result<Action> {
-        self.advisor.take_if(|(advisor, old_seed)| (*advisor.agent(), *old_seed) != (agent, seed));
+        self.advisor.take_if(|(_, asked)| *asked != (agent, seed));
         let start = || Episode::new(self.env.start().game, *self.env.episode().config());
-        self.advisor.get_or_insert_with(|| (Advisor::new(agent, start(), seed), seed)).0.advise(&self.actions)
+        let (advisor, _) =
+            self.advisor.get_or_insert_with(|| (Advisor::new(&agent, start(), seed), (agent, seed)));
+        advisor.advise(&agent, &self.actions)
     }
 
     fn solve(&self, budget: Budget) -> (Record, Vec<Action>) {

@@ -1,8 +1,9 @@
 //! Playing by anything that scores actions, such as a network.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array1, Array2, ArrayView2};
 
 use super::{Agent, Seat};
+use crate::env::TrainedOn;
 use crate::error::ensure;
 use crate::{Action, Encoding, Random, Result, Solitaire};
 
@@ -16,6 +17,20 @@ pub trait Policy: Sync {
 
     /// A logit for each row and action. Those of masked actions are ignored.
     fn logits(&self, observations: ArrayView2<u8>, masks: ArrayView2<i8>) -> Result<Array2<f32>>;
+
+    /// The logits and, if the policy has them, the value of each row.
+    fn assess(
+        &self,
+        observations: ArrayView2<u8>,
+        masks: ArrayView2<i8>,
+    ) -> Result<(Array2<f32>, Option<Array1<f32>>)> {
+        Ok((self.logits(observations, masks)?, None))
+    }
+
+    /// The deals that it was trained on, if that is known. An evaluation counts those that it plays.
+    fn trained_on(&self) -> Option<&TrainedOn> {
+        None
+    }
 }
 
 /// The agent that plays by a [`Policy`]: its most probable action that does not repeat a position.
@@ -42,11 +57,11 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
     type Memory = ();
 
     fn act(&self, seats: &mut [Seat<G>]) -> Result<Vec<Action>> {
-        let encoding = self.policy.encoding();
-        let mut observations = Array2::zeros((seats.len(), G::spec(encoding).size()));
+        let encoder = G::encoder(self.policy.encoding())?;
+        let mut observations = Array2::zeros((seats.len(), encoder.spec.size()));
         let mut masks = Array2::zeros((seats.len(), G::ACTIONS));
         for ((seat, observation), mask) in seats.iter().zip(observations.rows_mut()).zip(masks.rows_mut()) {
-            seat.write_observation(encoding, observation.into_slice().expect("a row is contiguous"));
+            seat.write_observation(&encoder, observation.into_slice().expect("a row is contiguous"));
             seat.allowed().write_mask(mask.into_slice().expect("a row is contiguous"));
         }
         let logits = self.policy.logits(observations.view(), masks.view())?;
@@ -76,6 +91,10 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
 
     fn batch_size(&self) -> usize {
         self.batch_size
+    }
+
+    fn policy(&self) -> Option<&dyn Policy> {
+        Some(&self.policy)
     }
 }
 

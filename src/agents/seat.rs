@@ -8,7 +8,7 @@ use ndarray::Array1;
 use crate::env::Episode;
 use crate::error::ensure;
 use crate::layout::Layout;
-use crate::{Action, ActionSet, Encoding, Outcome, Random, Result, Solitaire};
+use crate::{Action, ActionSet, Encoder, Encoding, Outcome, Random, Result, Solitaire};
 
 /// Keeps an agent's generators apart from those that deal and train.
 const AGENT_STREAMS: u64 = 0x6167_656e_7473;
@@ -57,8 +57,8 @@ impl<G: Solitaire, Memory: Default> Seat<G, Memory> {
 
     /// Writes the observation, the same as an environment would give.
     #[inline]
-    pub fn write_observation(&self, encoding: Encoding, out: &mut [u8]) {
-        self.episode.write_observation(encoding, out);
+    pub fn write_observation(&self, encoder: &Encoder<G>, out: &mut [u8]) {
+        self.episode.write_observation(encoder, out);
     }
 
     /// The observation in an encoding.

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::env::Deals;
+use crate::games::RuleOptions;
+use crate::parallel::{MAX_THREADS, all_cores};
+use crate::{GameSpec, Result, Solitaire, record};
 use clap::Args;
-use solitaire_gym::env::Deals;
-use solitaire_gym::games::RuleOptions;
-use solitaire_gym::parallel::{MAX_THREADS, all_cores};
-use solitaire_gym::{GameSpec, Result, Solitaire, record};
 
 /// Reads a whole number as people type it: `1000000`, `1_000_000` or `1e6`.
 pub fn count(text: &str) -> Result<u64, String> {

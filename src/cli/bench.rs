@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
+use crate::agents::{BuiltIn, Policy, PolicyAgent};
+use crate::env::Deals;
+use crate::env::bench::{RecordedRun, rate};
+use crate::eval::{EvalConfig, PlayedGame, evaluate, evaluate_watching};
+use crate::learn::{ConfigBuilder, Model, Processor, Trainer};
+use crate::record::{Record, Replay};
+use crate::{BatchEnv, Encoding, EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
 use clap::Args;
 use serde_json::json;
-use solitaire_gym::agents::{BuiltIn, Policy, PolicyAgent};
-use solitaire_gym::bench::{RecordedRun, rate};
-use solitaire_gym::env::Deals;
-use solitaire_gym::eval::{EvalConfig, PlayedGame, evaluate, evaluate_watching};
-use solitaire_gym::learn::{ConfigBuilder, Model, Processor, Trainer};
-use solitaire_gym::record::{Record, Replay};
-use solitaire_gym::{BatchEnv, Encoding, EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
 
-use crate::arguments::CommonArguments;
-use crate::output::print;
+use crate::cli::arguments::CommonArguments;
+use crate::cli::output::print;
 
 const USUAL_BATCH: usize = 256;
 const OTHER_BATCHES: [usize; 4] = [1, 16, 4096, 65_536];

@@ -2,22 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::agents::Agent;
+use crate::env::Deals;
+use crate::eval::{Ceiling, Difference, EvalConfig, PlayedGame, Summary, Tally, evaluate_watching};
+use crate::files::{AtomicFile, check_distinct};
+use crate::record::Record;
+use crate::solver::Budget;
+use crate::{EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
 use clap::Args;
 use serde::Serialize;
-use solitaire_gym::agents::Agent;
-use solitaire_gym::env::Deals;
-use solitaire_gym::eval::{Ceiling, Difference, EvalConfig, PlayedGame, Summary, Tally, evaluate_watching};
-use solitaire_gym::files::{AtomicFile, check_distinct};
-use solitaire_gym::record::Record;
-use solitaire_gym::solver::Budget;
-use solitaire_gym::{EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
 
-use crate::arguments::{CommonArguments, DealArguments, GameArguments};
-use crate::output::{self, print};
-use crate::player::{Player, PlayerArguments};
-use crate::recorder::Recorder;
-use crate::report::{self, Observer};
-use crate::{solve, table};
+use crate::cli::arguments::{CommonArguments, DealArguments, GameArguments};
+use crate::cli::output::{self, print};
+use crate::cli::player::{Player, PlayerArguments};
+use crate::cli::recorder::Recorder;
+use crate::cli::report::{self, Observer};
+use crate::cli::{solve, table};
 
 #[derive(Args)]
 pub struct Arguments {

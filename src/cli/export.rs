@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::learn::Model;
+use crate::{Error, Result};
 use clap::Args;
-use solitaire_gym::learn::Model;
-use solitaire_gym::{Error, Result};
 
-use crate::output::note;
+use crate::cli::output::note;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -5,8 +5,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::{Error, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use solitaire_gym::{Error, Result};
 
 /// The exit status after Ctrl-C, by the shells' convention.
 pub const INTERRUPTED_STATUS: u8 = 130;

@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::env::Start;
+use crate::record::Record;
+use crate::{EnvConfig, GameSpec, Random, Result, Solitaire, with_game};
 use clap::Args;
 use ratatui::crossterm::event::KeyCode;
-use solitaire_gym::env::Start;
-use solitaire_gym::record::Record;
-use solitaire_gym::{EnvConfig, GameSpec, Random, Result, Solitaire, with_game};
 
-use crate::arguments::{GameArguments, count};
-use crate::output::print;
-use crate::player::{Player, PlayerArguments};
-use crate::screen::{self, Input, Screen, View, describe_move};
-use crate::sitting::Sitting;
+use crate::cli::arguments::{GameArguments, count};
+use crate::cli::output::print;
+use crate::cli::player::{Player, PlayerArguments};
+use crate::cli::screen::{self, Input, Screen, View, describe_move};
+use crate::cli::sitting::Sitting;
 
 const PLAYING_KEYS: &str = "↑↓ choose  enter play  u undo  h hint  s save  n next deal  q quit";
 const WATCHING_KEYS: &str = "space pause  → step  ← undo  +/- speed  s save  n next deal  q quit";
@@ -50,7 +50,7 @@ fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
     let clock = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
     let mut deal = arguments.deal.unwrap_or_else(|| Random::new(clock).below(RANDOM_DEALS));
     // A person gets all the steps that they want.
-    let max_steps = arguments.agent.is_none().then_some(solitaire_gym::env::MAX_STEPS_LIMIT);
+    let max_steps = arguments.agent.is_none().then_some(crate::env::MAX_STEPS_LIMIT);
     let config = EnvConfig { assist: !arguments.players.no_assist, max_steps, ..EnvConfig::default() };
     let rules = game.rules::<G>()?;
     let sit = |deal| {

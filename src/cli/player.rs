@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
+use crate::agents::{BuiltIn, Policy, PolicyAgent};
+use crate::env::Episode;
+use crate::learn::{Model, MoveScorer, NetworkPolicy, Processor};
+use crate::ndarray::Axis;
+use crate::{Error, GameSpec, Result, Solitaire};
 use clap::Args;
-use solitaire_gym::agents::{BuiltIn, Policy, PolicyAgent};
-use solitaire_gym::env::Episode;
-use solitaire_gym::learn::{Model, MoveScorer, NetworkPolicy, Processor};
-use solitaire_gym::ndarray::Axis;
-use solitaire_gym::{Error, GameSpec, Result, Solitaire};
 
-use crate::arguments::count;
-use crate::output::note;
+use crate::cli::arguments::count;
+use crate::cli::output::note;
 
 pub type NetworkAgent = PolicyAgent<NetworkPolicy<MoveScorer>>;
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use crate::files::{AtomicFile, check_distinct};
+use crate::{Error, Result};
 use indicatif::ProgressBar;
-use solitaire_gym::files::{AtomicFile, check_distinct};
-use solitaire_gym::{Error, Result};
 
-use crate::output;
+use crate::cli::output;
 
 /// Takes each finished game of a long job.
 pub struct Recorder<'a> {

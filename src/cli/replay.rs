@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::record::{self, Line, Record, Replay, Verdict};
+use crate::{Error, GameSpec, Outcome, Result, Solitaire, parallel, with_game};
 use clap::Args;
 use ratatui::crossterm::event::KeyCode;
 use serde::Serialize;
-use solitaire_gym::record::{self, Line, Record, Replay, Verdict};
-use solitaire_gym::{Error, GameSpec, Outcome, Result, Solitaire, parallel, with_game};
 
-use crate::arguments::CommonArguments;
-use crate::output::{note, print};
-use crate::screen::{self, Input, Screen, View, describe_move};
+use crate::cli::arguments::CommonArguments;
+use crate::cli::output::{note, print};
+use crate::cli::screen::{self, Input, Screen, View, describe_move};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -1,16 +1,11 @@
 //! One game of `play`: its history, and an agent's advice.
 
-use solitaire_gym::agents::{Advisor, BuiltIn};
-use solitaire_gym::env::{Episode, Start};
-use solitaire_gym::record::Record;
-use solitaire_gym::{Action, EnvConfig, Result, Solitaire};
+use crate::agents::{Advisor, AnyAgent};
+use crate::env::{Episode, Start};
+use crate::record::Record;
+use crate::{Action, EnvConfig, Result, Solitaire};
 
-use crate::player::{NetworkAgent, Player};
-
-enum AnyAdvisor<G: Solitaire> {
-    BuiltIn(Box<Advisor<G, BuiltIn>>),
-    Network(Box<Advisor<G, NetworkAgent>>),
-}
+use crate::cli::player::Player;
 
 pub struct Sitting<'a, G: Solitaire> {
     start: Start<G>,
@@ -19,7 +14,7 @@ pub struct Sitting<'a, G: Solitaire> {
     history: Vec<Episode<G>>,
     player: &'a Player,
     seed: u64,
-    advisor: Option<AnyAdvisor<G>>,
+    advisor: Option<Advisor<G>>,
     /// The advice for the present position, once asked for.
     advice: Option<Action>,
 }
@@ -59,18 +54,12 @@ impl<'a, G: Solitaire> Sitting<'a, G> {
     /// What the agent would play, unless the game is over.
     pub fn advice(&mut self) -> Result<Option<Action>> {
         if self.advice.is_none() && !self.episode().is_over() {
-            let advisor = self.advisor.get_or_insert_with(|| match self.player {
-                Player::BuiltIn(agent) => {
-                    AnyAdvisor::BuiltIn(Advisor::new(*agent, self.history[0], self.seed).into())
-                }
-                Player::Network(agent) => {
-                    AnyAdvisor::Network(Advisor::new(*agent.clone(), self.history[0], self.seed).into())
-                }
-            });
-            self.advice = Some(match advisor {
-                AnyAdvisor::BuiltIn(advisor) => advisor.advise(&self.actions)?,
-                AnyAdvisor::Network(advisor) => advisor.advise(&self.actions)?,
-            });
+            let agent: &dyn AnyAgent<G> = match self.player {
+                Player::BuiltIn(agent) => agent,
+                Player::Network(agent) => agent.as_ref(),
+            };
+            let advisor = self.advisor.get_or_insert_with(|| Advisor::new(agent, self.history[0], self.seed));
+            self.advice = Some(advisor.advise(agent, &self.actions)?);
         }
         Ok(self.advice)
     }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use crate::solver::{Budget, SolvedGame, Winnability, survey};
+use crate::{Error, GameSpec, Result, Solitaire, with_game};
 use clap::Args;
-use solitaire_gym::solver::{Budget, SolvedGame, Winnability, survey};
-use solitaire_gym::{Error, GameSpec, Result, Solitaire, with_game};
 
-use crate::arguments::{CommonArguments, DealArguments, GameArguments, count};
-use crate::output::{self, print};
-use crate::recorder::Recorder;
+use crate::cli::arguments::{CommonArguments, DealArguments, GameArguments, count};
+use crate::cli::output::{self, print};
+use crate::cli::recorder::Recorder;
 
 #[derive(Args)]
 pub struct Arguments {

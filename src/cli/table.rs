@@ -2,7 +2,7 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use crate::eval::AgentResult;
+use crate::cli::eval::AgentResult;
 
 /// The headings, then a row for each agent.
 pub fn cells(results: &[AgentResult]) -> Vec<Vec<String>> {

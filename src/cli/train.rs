@@ -3,14 +3,14 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use crate::learn::{ConfigBuilder, Metrics, Processor, Run, RunResult, Trainer};
+use crate::{Error, Result, Solitaire, with_game};
 use clap::Args;
 use serde_json::json;
-use solitaire_gym::learn::{ConfigBuilder, Metrics, Processor, Run, RunResult, Trainer};
-use solitaire_gym::{Error, Result, Solitaire, with_game};
 
-use crate::arguments::{CommonArguments, assignment, count, rule};
-use crate::output::{self, note, print};
-use crate::{eval, table};
+use crate::cli::arguments::{CommonArguments, assignment, count, rule};
+use crate::cli::output::{self, note, print};
+use crate::cli::{eval, table};
 
 /// The progress bar's resolution.
 const BAR_LENGTH: f64 = 10_000.0;

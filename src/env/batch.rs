@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::lane::Lane;
+use super::row::Row;
 use super::{Deals, EnvConfig, Episode, Start, Step, Transitions, TransitionsMut};
 use crate::error::ensure;
 use crate::files::FormatVersion;
-use crate::{Action, ObservationSpec, Outcome, Random, Result, Solitaire, parallel};
+use crate::{Action, Encoder, ObservationSpec, Outcome, Random, Result, Solitaire, parallel};
 
 /// The most environments in one batch.
 const MAX_ENVS: usize = 1 << 20;
@@ -52,7 +52,8 @@ pub struct BatchEnv<G: Solitaire> {
     autoreset: Autoreset,
     on_illegal: OnIllegal,
     revisit: f32,
-    lanes: Vec<Lane<G>>,
+    #[serde(rename = "lanes")]
+    rows: Vec<Row<G>>,
     /// The threads besides the caller.
     #[serde(skip)]
     pool: Option<Arc<rayon::ThreadPool>>,
@@ -68,7 +69,7 @@ impl<G: Solitaire> BatchEnv<G> {
     pub fn with_deals(deals: Deals<G>, config: EnvConfig, envs: usize) -> Result<Self> {
         ensure!((1..=MAX_ENVS).contains(&envs), "a batch has from 1 to {MAX_ENVS} environments, not {envs}");
         deals.check_for_drawing(config)?;
-        let lanes = Self::row_seeds(0).take(envs).map(|seed| Lane::new(&deals, config, seed)).collect();
+        let rows = Self::row_seeds(0).take(envs).map(|seed| Row::new(&deals, config, seed)).collect();
         let (autoreset, on_illegal) = Default::default();
         Ok(Self {
             version: FormatVersion,
@@ -77,7 +78,7 @@ impl<G: Solitaire> BatchEnv<G> {
             autoreset,
             on_illegal,
             revisit: 0.0,
-            lanes,
+            rows,
             pool: None,
         })
     }
@@ -119,7 +120,7 @@ impl<G: Solitaire> BatchEnv<G> {
 
     /// The number of environments.
     pub fn envs(&self) -> usize {
-        self.lanes.len()
+        self.rows.len()
     }
 
     /// The layout of the observations.
@@ -129,13 +130,13 @@ impl<G: Solitaire> BatchEnv<G> {
 
     /// The games in progress.
     pub fn episodes(&self) -> impl ExactSizeIterator<Item = &Episode<G>> {
-        self.lanes.iter().map(|lane| &lane.episode)
+        self.rows.iter().map(|row| &row.episode)
     }
 
     /// New buffers that hold the present observations and masks.
     pub fn buffers(&self) -> Transitions {
         let mut buffers = Transitions::new(self.envs(), &self.spec());
-        self.show((&mut buffers).into());
+        self.show((&mut buffers).into(), &self.encoder());
         buffers
     }
 
@@ -148,24 +149,24 @@ impl<G: Solitaire> BatchEnv<G> {
     /// or else from `start`.
     pub fn reset_rows<'a>(
         &mut self,
-        rows: impl IntoIterator<Item = (usize, Option<u64>)>,
+        seeds: impl IntoIterator<Item = (usize, Option<u64>)>,
         start: Option<Start<G>>,
         out: impl Into<TransitionsMut<'a>>,
     ) -> Result<()> {
-        let out = self.checked(out.into())?;
+        let out = self.checked(out.into(), &self.spec())?;
         let chosen = start.map(|start| start.episode(self.config)).transpose()?;
-        for (row, seed) in rows {
-            ensure!(row < self.envs(), "row {row} is outside a batch of {}", self.envs());
-            let lane = &mut self.lanes[row];
+        for (index, seed) in seeds {
+            ensure!(index < self.envs(), "row {index} is outside a batch of {}", self.envs());
+            let row = &mut self.rows[index];
             if let Some(seed) = seed {
-                lane.seed(seed);
+                row.seed(seed);
             }
             match chosen {
-                Some(episode) => lane.begin(episode),
-                None => lane.redeal(&self.deals, self.revisit),
+                Some(episode) => row.begin(episode),
+                None => row.redeal(&self.deals, self.revisit),
             }
         }
-        self.show(out);
+        self.show(out, &self.encoder());
         Ok(())
     }
 
@@ -182,41 +183,42 @@ impl<G: Solitaire> BatchEnv<G> {
         out: impl Into<TransitionsMut<'a>>,
         reward: impl Fn(&G, &G, f32) -> f32 + Sync,
     ) -> Result<()> {
-        let out = self.checked(out.into())?;
-        self.check_actions(actions)?;
+        let encoder = self.encoder();
+        let out = self.checked(out.into(), &encoder.spec)?;
+        let helpers = self.pool.clone().filter(|_| out.observations.len() >= MIN_BYTES_TO_SHARE);
+        self.check_actions(actions, helpers.as_deref())?;
         let stepper =
-            Stepper { deals: &self.deals, autoreset: self.autoreset, revisit: self.revisit, reward };
-        match self.helpers().cloned() {
-            Some(helpers) => stepper.run_in_parallel(&helpers, &mut self.lanes, actions, out),
-            None => stepper.run(&mut self.lanes, actions, out),
+            Stepper { deals: &self.deals, encoder, autoreset: self.autoreset, revisit: self.revisit, reward };
+        match helpers {
+            Some(helpers) => stepper.run_in_parallel(&helpers, &mut self.rows, actions, out),
+            None => stepper.run(&mut self.rows, actions, out),
         }
         Ok(())
     }
 
-    /// The other threads, if the batch is large enough to use them.
-    fn helpers(&self) -> Option<&Arc<rayon::ThreadPool>> {
-        self.pool.as_ref().filter(|_| self.envs() * self.spec().size() >= MIN_BYTES_TO_SHARE)
+    fn encoder(&self) -> Encoder<G> {
+        G::encoder(self.config.observation).expect("the config was checked")
     }
 
     /// Each thread checks the games that it steps; reading them from one would drag them between caches.
     fn are_all_legal(&self, helpers: &rayon::ThreadPool, actions: &[Action]) -> bool {
         let (share, all_legal) =
             (self.envs().div_ceil(helpers.current_num_threads() + 1), AtomicBool::new(true));
-        let shares = self.lanes.chunks(share).zip(actions.chunks(share)).map(std::iter::once);
-        parallel::share_out(helpers, shares, |(lanes, actions)| {
-            let is_legal = |(lane, &action): (&Lane<G>, _)| lane.episode.legal_actions().contains(action);
-            all_legal.fetch_and(lanes.iter().zip(actions).all(is_legal), Ordering::Relaxed);
+        let shares = self.rows.chunks(share).zip(actions.chunks(share)).map(std::iter::once);
+        parallel::share_out(helpers, shares, |(rows, actions)| {
+            let is_legal = |(row, &action): (&Row<G>, _)| row.episode.legal_actions().contains(action);
+            all_legal.fetch_and(rows.iter().zip(actions).all(is_legal), Ordering::Relaxed);
         });
         all_legal.into_inner()
     }
 
-    fn checked<'a>(&self, out: TransitionsMut<'a>) -> Result<TransitionsMut<'a>> {
-        let fits = out.fits(self.envs(), &self.spec(), self.autoreset == Autoreset::SameStep);
-        ensure!(fits, "the buffers do not fit {} environments of {}", self.envs(), self.spec().name);
+    fn checked<'a>(&self, out: TransitionsMut<'a>, spec: &ObservationSpec) -> Result<TransitionsMut<'a>> {
+        let fits = out.fits(self.envs(), spec, self.autoreset == Autoreset::SameStep);
+        ensure!(fits, "the buffers do not fit {} environments of {}", self.envs(), spec.name);
         Ok(out)
     }
 
-    fn check_actions(&self, actions: &[Action]) -> Result<()> {
+    fn check_actions(&self, actions: &[Action], helpers: Option<&rayon::ThreadPool>) -> Result<()> {
         ensure!(
             actions.len() == self.envs(),
             "got {} actions for {} environments",
@@ -227,7 +229,7 @@ impl<G: Solitaire> BatchEnv<G> {
         if accepts_any && actions.iter().fold(true, |all, &action| all & (action < G::ACTIONS)) {
             return Ok(());
         }
-        if self.helpers().is_some_and(|helpers| self.are_all_legal(helpers, actions)) {
+        if helpers.is_some_and(|helpers| self.are_all_legal(helpers, actions)) {
             return Ok(());
         }
         for (row, (episode, &action)) in self.episodes().zip(actions).enumerate() {
@@ -242,17 +244,18 @@ impl<G: Solitaire> BatchEnv<G> {
         Ok(())
     }
 
-    fn show(&self, mut out: TransitionsMut) {
-        let size = self.spec().size();
+    fn show(&self, mut out: TransitionsMut, encoder: &Encoder<G>) {
+        let size = encoder.spec.size();
         for (row, episode) in self.episodes().enumerate() {
             write_step(&mut out, row, episode, episode.report(0.0), false);
-            write_view(episode, row, size, out.observations, out.masks);
+            write_view(episode, encoder, row, size, out.observations, out.masks);
         }
     }
 }
 
 struct Stepper<'a, G: Solitaire, R> {
     deals: &'a Deals<G>,
+    encoder: Encoder<G>,
     autoreset: Autoreset,
     revisit: f32,
     reward: R,
@@ -262,38 +265,38 @@ impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
     fn run_in_parallel(
         &self,
         helpers: &rayon::ThreadPool,
-        lanes: &mut [Lane<G>],
+        rows: &mut [Row<G>],
         actions: &[Action],
         mut out: TransitionsMut,
     ) {
-        let share = lanes.len().div_ceil(helpers.current_num_threads() + 1);
-        let shares = lanes.chunks_mut(share).zip(actions.chunks(share)).map(|(lanes, actions)| {
-            let mut out = out.split_off(lanes.len());
-            let tasks = lanes.chunks_mut(ROWS_PER_TASK).zip(actions.chunks(ROWS_PER_TASK));
-            tasks.map(move |(lanes, actions)| (out.split_off(lanes.len()), lanes, actions))
+        let share = rows.len().div_ceil(helpers.current_num_threads() + 1);
+        let shares = rows.chunks_mut(share).zip(actions.chunks(share)).map(|(rows, actions)| {
+            let mut out = out.split_off(rows.len());
+            let tasks = rows.chunks_mut(ROWS_PER_TASK).zip(actions.chunks(ROWS_PER_TASK));
+            tasks.map(move |(rows, actions)| (out.split_off(rows.len()), rows, actions))
         });
-        parallel::share_out(helpers, shares, |(out, lanes, actions)| self.run(lanes, actions, out));
+        parallel::share_out(helpers, shares, |(out, rows, actions)| self.run(rows, actions, out));
     }
 
-    fn run(&self, lanes: &mut [Lane<G>], actions: &[Action], mut out: TransitionsMut) {
-        let size = out.observations.len() / lanes.len();
-        for (row, (lane, &action)) in lanes.iter_mut().zip(actions).enumerate() {
-            let (step, illegal) = if lane.episode.legal_actions().contains(action) {
-                let before = *lane.episode.game();
-                let step = lane.episode.advance(action);
-                (Step { reward: (self.reward)(&before, lane.episode.game(), step.reward), ..step }, false)
-            } else if lane.episode.is_over() {
-                lane.redeal(self.deals, self.revisit);
-                (lane.episode.report(0.0), false)
+    fn run(&self, rows: &mut [Row<G>], actions: &[Action], mut out: TransitionsMut) {
+        let size = out.observations.len() / rows.len();
+        for (index, (row, &action)) in rows.iter_mut().zip(actions).enumerate() {
+            let (step, illegal) = if row.episode.legal_actions().contains(action) {
+                let before = *row.episode.game();
+                let step = row.episode.advance(action);
+                (Step { reward: (self.reward)(&before, row.episode.game(), step.reward), ..step }, false)
+            } else if row.episode.is_over() {
+                row.redeal(self.deals, self.revisit);
+                (row.episode.report(0.0), false)
             } else {
-                (lane.episode.pass(), true)
+                (row.episode.pass(), true)
             };
-            write_step(&mut out, row, &lane.episode, step, illegal);
-            if lane.episode.is_over() && self.autoreset == Autoreset::SameStep {
-                write_view(&lane.episode, row, size, out.final_observations, out.final_masks);
-                lane.redeal(self.deals, self.revisit);
+            write_step(&mut out, index, &row.episode, step, illegal);
+            if row.episode.is_over() && self.autoreset == Autoreset::SameStep {
+                write_view(&row.episode, &self.encoder, index, size, out.final_observations, out.final_masks);
+                row.redeal(self.deals, self.revisit);
             }
-            write_view(&lane.episode, row, size, out.observations, out.masks);
+            write_view(&row.episode, &self.encoder, index, size, out.observations, out.masks);
         }
     }
 }
@@ -316,11 +319,12 @@ fn write_step<G: Solitaire>(
 #[inline(always)]
 fn write_view<G: Solitaire>(
     episode: &Episode<G>,
+    encoder: &Encoder<G>,
     row: usize,
     size: usize,
     observations: &mut [u8],
     masks: &mut [i8],
 ) {
-    episode.write_observation(episode.config().observation, &mut observations[row * size..][..size]);
+    episode.write_observation(encoder, &mut observations[row * size..][..size]);
     episode.masked_actions().write_mask(&mut masks[row * G::ACTIONS..][..G::ACTIONS]);
 }

@@ -32,6 +32,13 @@ impl<G: Solitaire> Start<G> {
         Self { game, deal: None }
     }
 
+    /// A hash of the cards, hidden ones included, that is the same on every platform and in every release.
+    pub fn digest(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(
+            &serde_json::to_vec(&self.game.position()).expect("a position is plain data"),
+        )
+    }
+
     /// The episode from here, for a reset that names its start: an error if it is over at once.
     pub(super) fn episode(&self, config: EnvConfig) -> Result<Episode<G>> {
         let episode = Episode::new(self.game, config);
@@ -130,6 +137,7 @@ impl<G: Solitaire> Deals<G> {
     /// Refuses a list from which [`Deals::draw`] would never return.
     pub(super) fn check_for_drawing(&self, config: EnvConfig) -> Result<()> {
         config.check()?;
+        G::encoder(config.observation)?;
         self.check_range()?;
         let mut episodes = (0..self.count()).map(|index| Episode::new(self.get(index).game, config));
         ensure!(

@@ -4,7 +4,7 @@ use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
 use super::{EnvConfig, Reward};
-use crate::{Action, ActionSet, Encoding, Error, Outcome, Result, Solitaire};
+use crate::{Action, ActionSet, Encoder, Encoding, Error, Outcome, Result, Solitaire};
 
 /// What a step brought.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,6 +34,7 @@ impl<G: Solitaire> Episode<G> {
     /// already be over.
     #[inline]
     pub fn new(start: G, config: EnvConfig) -> Self {
+        const { assert!(G::ACTIONS <= 64, "a set of actions is one 64-bit word") };
         Saved { game: start, config, steps: 0 }.into()
     }
 
@@ -146,13 +147,10 @@ impl<G: Solitaire> Episode<G> {
             if self.steps < self.config.step_limit() { Outcome::Playing } else { Outcome::Truncated };
     }
 
-    /// Writes the observation in an encoding; `out` has the size that the encoding's spec gives.
+    /// Writes the observation; `out` has the size that the encoder's spec gives.
     #[inline(always)]
-    pub fn write_observation(&self, encoding: Encoding, out: &mut [u8]) {
-        match encoding {
-            Encoding::Board => self.game.write_board(&mut out[..const { G::BOARD.size() }]),
-            Encoding::Features => self.game.write_features(self.legal, out),
-        }
+    pub fn write_observation(&self, encoder: &Encoder<G>, out: &mut [u8]) {
+        (encoder.write)(&self.game, self.legal, out);
     }
 
     /// The observation, in the configured encoding.
@@ -161,9 +159,13 @@ impl<G: Solitaire> Episode<G> {
     }
 
     /// The observation in any encoding.
+    ///
+    /// # Panics
+    /// If the game has no such encoding. Environments refuse a config that names one.
     pub fn observation_in(&self, encoding: Encoding) -> Array1<u8> {
-        let mut bytes = vec![0; G::spec(encoding).size()];
-        self.write_observation(encoding, &mut bytes);
+        let encoder = G::encoder(encoding).unwrap_or_else(|error| panic!("{error}"));
+        let mut bytes = vec![0; encoder.spec.size()];
+        self.write_observation(&encoder, &mut bytes);
         bytes.into()
     }
 

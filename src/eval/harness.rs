@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use super::Tally;
-use crate::agents::{Agent, Seat};
+use crate::agents::AnyAgent;
 use crate::env::{Deals, Episode, Start};
 use crate::error::ensure;
 use crate::record::Record;
@@ -62,14 +62,18 @@ impl<G: Solitaire> PlayedGame<G> {
 }
 
 /// Lets an agent play each of `deals` once.
-pub fn evaluate<G: Solitaire>(agent: &impl Agent<G>, deals: &Deals<G>, config: &EvalConfig) -> Result<Tally> {
+pub fn evaluate<G: Solitaire>(
+    agent: &(impl AnyAgent<G> + ?Sized),
+    deals: &Deals<G>,
+    config: &EvalConfig,
+) -> Result<Tally> {
     evaluate_watching(agent, deals, config, |_| (), |_, ()| Ok(()))
 }
 
 /// [`evaluate`] that also shows each game: `digest` gets it on the thread that played it, and
 /// `watch` gets it with its digest in the order of the deals. An error from `watch` stops the evaluation.
 pub fn evaluate_watching<G: Solitaire, Digest: Send>(
-    agent: &impl Agent<G>,
+    agent: &(impl AnyAgent<G> + ?Sized),
     deals: &Deals<G>,
     config: &EvalConfig,
     digest: impl Fn(&PlayedGame<G>) -> Digest + Sync,
@@ -77,9 +81,10 @@ pub fn evaluate_watching<G: Solitaire, Digest: Send>(
 ) -> Result<Tally> {
     config.env.check()?;
     deals.check_for_listing()?;
-    ensure!(agent.batch_size() > 0, "an agent's batch size must be at least 1");
+    ensure!(agent.most_seats() > 0, "an agent's batch size must be at least 1");
     let (began, mut tally) = (Instant::now(), Tally::default());
-    let jobs = parallel::ranges(deals.count(), (agent.batch_size() as u64).saturating_mul(BATCHES_PER_JOB));
+    let (batch, share) = (agent.most_seats() as u64, deals.count().div_ceil(config.threads.max(1) as u64));
+    let jobs = parallel::ranges(deals.count(), batch.saturating_mul(BATCHES_PER_JOB).min(share));
     let work = |indices| {
         let games = play(agent, deals, indices, config)?;
         Ok(games.into_iter().map(|game| (digest(&game), game)).collect::<Vec<_>>())
@@ -94,30 +99,26 @@ pub fn evaluate_watching<G: Solitaire, Digest: Send>(
     Ok(tally)
 }
 
-fn play<G: Solitaire, A: Agent<G>>(
-    agent: &A,
+/// Plays the games at `indices` on the calling thread.
+pub(crate) fn play<G: Solitaire>(
+    agent: &(impl AnyAgent<G> + ?Sized),
     deals: &Deals<G>,
     indices: Range<u64>,
     config: &EvalConfig,
 ) -> Result<Vec<PlayedGame<G>>> {
     let mut waiting = indices.fuse();
     let mut games: Vec<PlayedGame<G>> = Vec::new();
-    // `playing[row]` is the place in `games` of the game at `seats[row]`.
-    let (mut seats, mut playing) = (Vec::new(), Vec::new());
+    // `playing[row]` is the place in `games` of the game in that row of `seats`.
+    let (mut seats, mut playing) = (agent.seats(), Vec::new());
     loop {
-        while seats.len() < agent.batch_size()
+        while playing.len() < agent.most_seats()
             && let Some(index) = waiting.next()
         {
             let start = deals.get(index);
             let episode = Episode::new(start.game, config.env);
             let (outcome, cards_built) = (episode.outcome(), episode.game().cards_built());
             if !episode.is_over() {
-                seats.push(Seat::new(
-                    episode,
-                    config.seed,
-                    config.first_index.wrapping_add(index),
-                    agent.skips_repeats(),
-                ));
+                seats.add(episode, config.seed, config.first_index.wrapping_add(index));
                 playing.push(games.len());
             }
             games.push(PlayedGame {
@@ -129,22 +130,16 @@ fn play<G: Solitaire, A: Agent<G>>(
                 cards_built,
             });
         }
-        if seats.is_empty() {
+        if playing.is_empty() {
             return Ok(games);
         }
-        let actions = agent.act(&mut seats)?;
-        ensure!(
-            actions.len() == seats.len(),
-            "the agent gave {} actions for {} games",
-            actions.len(),
-            seats.len()
-        );
-        for (row, action) in actions.into_iter().enumerate().rev() {
-            let (seat, game) = (&mut seats[row], &mut games[playing[row]]);
-            seat.play(action).map_err(|error| error.at(format_args!("game {}", game.index)))?;
+        for (row, action) in agent.choose(seats.as_mut())?.into_iter().enumerate().rev() {
+            let game = &mut games[playing[row]];
+            let outcome =
+                seats.play(row, action).map_err(|error| error.at(format_args!("game {}", game.index)))?;
             game.actions.push(action as u8);
-            if seat.outcome() != Outcome::Playing {
-                (game.outcome, game.cards_built) = (seat.outcome(), seat.episode().game().cards_built());
+            if outcome != Outcome::Playing {
+                (game.outcome, game.cards_built) = (outcome, seats.episode(row).game().cards_built());
                 seats.swap_remove(row);
                 playing.swap_remove(row);
             }

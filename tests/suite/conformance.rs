@@ -24,7 +24,7 @@ for_all_rules!(
 fn observe<G: Solitaire>(episode: &Episode<G>, encoding: Encoding) -> Vec<u8> {
     // Stale bytes must not show through.
     let mut bytes = vec![0xAB; G::spec(encoding).size()];
-    episode.write_observation(encoding, &mut bytes);
+    episode.write_observation(&G::encoder(encoding).unwrap(), &mut bytes);
     bytes
 }
 

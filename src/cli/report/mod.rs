@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
+use crate::eval::PlayedGame;
+use crate::layout::{Layout, Spot};
+use crate::learn::{Metrics, Run};
+use crate::record::Replay;
+use crate::{GameSpec, Outcome, Result, Solitaire};
 use serde_json::{Value, json};
-use solitaire_gym::eval::PlayedGame;
-use solitaire_gym::layout::{Layout, Spot};
-use solitaire_gym::learn::{Metrics, Run};
-use solitaire_gym::record::Replay;
-use solitaire_gym::{GameSpec, Outcome, Result, Solitaire};
 
-use crate::eval::AgentResult;
-use crate::output::note;
-use crate::table;
+use crate::cli::eval::AgentResult;
+use crate::cli::output::note;
+use crate::cli::table;
 
 /// Won games, and as many others, that are kept of each agent.
 const GAMES_SHOWN: usize = 2;

@@ -8,9 +8,9 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Duration;
 
+use crate::{Error, Result};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers};
-use solitaire_gym::{Error, Result};
 
 /// Whether there is a person at a terminal.
 pub fn is_available() -> bool {

@@ -2,41 +2,39 @@
 
 use super::rules::{DEALT_FACE_DOWN, FACE_DOWN, MOST_FACE_DOWN, PILES};
 use super::{TenAcross, features};
-use crate::encoding::{Field, ObservationSpec};
+use crate::encoding::{Encoder, Field, ObservationSpec};
 use crate::{ActionSet, Encode, Game};
 
+const BOARD: ObservationSpec = ObservationSpec {
+    name: "ten-across/board",
+    version: 1,
+    position: &[
+        Field::list("location", 52, FACE_DOWN),
+        Field::list("level", 52, 51),
+        Field::list("face_down", PILES, MOST_FACE_DOWN as u8),
+    ],
+    per_move: &[],
+    actions: TenAcross::ACTIONS,
+};
+
+const FEATURES: ObservationSpec = ObservationSpec {
+    name: "ten-across/features",
+    version: 1,
+    position: features::POSITION,
+    per_move: features::PER_MOVE,
+    actions: TenAcross::ACTIONS,
+};
+
+fn write_board(game: &TenAcross, _: ActionSet, out: &mut [u8]) {
+    let out = &mut out[..const { BOARD.size() }];
+    out[..52].copy_from_slice(&game.location[1..=52]);
+    out[52..104].copy_from_slice(&game.level[1..=52]);
+    out[104..].copy_from_slice(&game.face_down[..PILES]);
+}
+
 impl Encode for TenAcross {
-    const BOARD: ObservationSpec = ObservationSpec {
-        name: "ten-across/board",
-        version: 1,
-        position: &[
-            Field::list("location", 52, FACE_DOWN),
-            Field::list("level", 52, 51),
-            Field::list("face_down", PILES, MOST_FACE_DOWN as u8),
-        ],
-        per_move: &[],
-        actions: Self::ACTIONS,
-    };
-
-    const FEATURES: ObservationSpec = ObservationSpec {
-        name: "ten-across/features",
-        version: 1,
-        position: features::POSITION,
-        per_move: features::PER_MOVE,
-        actions: Self::ACTIONS,
-    };
-
-    #[inline(always)]
-    fn write_board(&self, out: &mut [u8]) {
-        out[..52].copy_from_slice(&self.location[1..=52]);
-        out[52..104].copy_from_slice(&self.level[1..=52]);
-        out[104..].copy_from_slice(&self.face_down[..PILES]);
-    }
-
-    #[inline(never)]
-    fn write_features(&self, actions: ActionSet, out: &mut [u8]) {
-        features::write(self, actions, out);
-    }
+    const ENCODERS: &'static [Encoder<Self>] =
+        &[Encoder { spec: BOARD, write: write_board }, Encoder { spec: FEATURES, write: features::write }];
 
     /// A point for each card built, turned up or, where runs go up whole, linked.
     #[inline(always)]

@@ -3,8 +3,9 @@
 use arrayvec::ArrayVec;
 use serde::{Deserialize, Serialize};
 
+use crate::Random;
 use crate::card::{ACE, Card, CardSet, KING};
-use crate::deal::{Random, packs};
+use crate::deal::packs;
 use crate::game::hash_bytes;
 use crate::{Action, ActionSet, Game};
 

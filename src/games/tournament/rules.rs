@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Random;
 use crate::card::{ACE, Card, CardSet, KING};
-use crate::deal::{Random, packs};
+use crate::deal::packs;
 use crate::game::hash_bytes;
 use crate::{Action, ActionSet, Game};
 

@@ -1,17 +1,6 @@
 //! What the bytes of an observation mean.
 
-use serde::{Deserialize, Serialize};
-
-/// The two ways to turn a position into bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Encoding {
-    /// Where every seen card is: small and lossless.
-    Board,
-    /// Each legal move described relative to the position: what networks learn from.
-    #[default]
-    Features,
-}
+use serde::Serialize;
 
 /// Consecutive bytes of an observation that share a meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

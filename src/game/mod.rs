@@ -1,4 +1,11 @@
-//! The traits that a solitaire implements, one for each file in its folder.
+//! The traits that a solitaire implements, one for each file in its folder, and what they speak of.
+
+pub mod action;
+pub mod card;
+pub mod deal;
+pub mod encoding;
+pub mod hints;
+pub mod layout;
 
 use std::fmt::{self, Debug, Display};
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -7,9 +14,9 @@ use std::str::FromStr;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::Random;
 use crate::action::{Action, ActionSet};
-use crate::deal::Random;
-use crate::encoding::{Encoding, ObservationSpec};
+use crate::encoding::{Encoder, Encoding, ObservationSpec};
 use crate::hints::SearchHints;
 use crate::layout::Layout;
 use crate::{Error, Result};
@@ -74,13 +81,15 @@ pub trait Game: Copy + Eq + Hash + Debug + Send + Sync + Serialize + Deserialize
     }
 }
 
-/// The moves that need no decision. Making them never loses a winnable game.
+/// The moves that need no decision. Making them never loses a winnable game. By default there are none.
 pub trait Assist: Game {
     /// Whether assisted play can return to an earlier position.
-    const CAN_REPEAT: bool;
+    const CAN_REPEAT: bool = true;
 
     /// The choices of an assisted player. With none left, the game is over, assisted or not.
-    fn assisted_actions(&self) -> ActionSet;
+    fn assisted_actions(&self) -> ActionSet {
+        self.legal_actions()
+    }
 
     /// The next move that must come before an assisted action becomes legal.
     #[inline]
@@ -95,7 +104,9 @@ pub trait Assist: Game {
     }
 
     /// What a legal action of the rules is to an assisted player.
-    fn role(&self, action: Action) -> Role;
+    fn role(&self, action: Action) -> Role {
+        Role::Choice(action)
+    }
 
     /// Makes all automatic moves, showing each to `watch` just before it is made.
     #[inline(always)]
@@ -175,16 +186,8 @@ pub trait Notation: Game {
 
 /// Positions as bytes. Nothing here may depend on an unseen card.
 pub trait Encode: Game {
-    /// The layout of [`Encoding::Board`].
-    const BOARD: ObservationSpec;
-    /// The layout of [`Encoding::Features`].
-    const FEATURES: ObservationSpec;
-
-    /// Fills `out` as [`Encode::BOARD`] says.
-    fn write_board(&self, out: &mut [u8]);
-
-    /// Fills `out` as [`Encode::FEATURES`] says, describing each of `actions`.
-    fn write_features(&self, actions: ActionSet, out: &mut [u8]);
+    /// The game's own encodings: [`Encoding::Board`], and any others. A new version stands beside the old.
+    const ENCODERS: &'static [Encoder<Self>];
 
     /// How far the game has come: at least 0, and 1 at the win.
     #[inline]
@@ -192,22 +195,35 @@ pub trait Encode: Game {
         self.cards_built() as f32 / Self::CARDS as f32
     }
 
-    /// The layout of an encoding.
+    /// One of [`Encode::ENCODERS`], or an encoding that was [registered](encoding::register) for this game.
+    fn encoder(encoding: Encoding) -> Result<Encoder<Self>> {
+        encoding::encoder(encoding)
+    }
+
+    /// The layout of an encoding that this game is known to have, such as that of a checked config.
+    ///
+    /// # Panics
+    /// If it has none such; [`Encode::encoder`] makes that an error.
     fn spec(encoding: Encoding) -> ObservationSpec {
-        match encoding {
-            Encoding::Board => Self::BOARD,
-            Encoding::Features => Self::FEATURES,
-        }
+        Self::encoder(encoding).unwrap_or_else(|error| panic!("{error}")).spec
     }
 }
 
-/// A hand-written player's taste in moves.
-pub trait Heuristic: Game {
+/// A hand-written player's taste in moves. By default it likes to build.
+pub trait Heuristic: Assist {
     /// How good a legal or assisted action looks; higher is better. It may not depend on an unseen card.
-    fn rate(&self, action: Action) -> i32;
+    fn rate(&self, action: Action) -> i32 {
+        let mut next = *self;
+        while let Some(preparation) = next.preparation(action) {
+            next.apply(preparation);
+        }
+        next.apply(action);
+        next.cards_built() as i32
+    }
 }
 
-/// A game with everything that the environment and the agents need.
+/// A game with everything that the environment and the agents need. [`Assist`], [`Heuristic`] and
+/// [`SearchHints`] have a default for everything, so rules, a notation and a board are enough.
 pub trait Solitaire: Notation + Encode + Heuristic + SearchHints {}
 
 impl<G: Notation + Encode + Heuristic + SearchHints> Solitaire for G {}

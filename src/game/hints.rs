@@ -1,5 +1,9 @@
 //! What a game tells a search about itself.
 
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
 use crate::{Action, Assist};
 
 /// Up to ten assisted actions that a search takes as one step.
@@ -50,16 +54,21 @@ pub enum Pruning {
 }
 
 /// Guidance for searching assisted play with every card in view. Positions are settled: no
-/// automatic move is waiting.
+/// automatic move is waiting. The defaults try every action, and like built cards.
 pub trait SearchHints: Assist {
     /// The number of values that [`SearchHints::stage`] can have.
-    const STAGES: usize;
+    const STAGES: usize = Self::CARDS as usize + 1;
 
     /// A hash that is equal for positions of one deal that differ only in equivalent slots.
-    fn search_key(&self) -> u128;
+    fn search_key(&self) -> u128 {
+        let half = |seed| u128::from(FixedState::with_seed(seed).hash_one(self));
+        half(1) << 64 | half(2)
+    }
 
     /// Shows `visit` each line worth trying, with the position that it leads to.
-    fn expand(&self, pruning: Pruning, visit: impl FnMut(Line, &Self));
+    fn expand(&self, _pruning: Pruning, mut visit: impl FnMut(Line, &Self)) {
+        self.assisted_actions().iter().for_each(|action| visit(Line::of(action), &self.after(action)));
+    }
 
     /// The position after an assisted action.
     #[inline]
@@ -68,10 +77,14 @@ pub trait SearchHints: Assist {
     }
 
     /// How far the game has come. Only positions of one stage compete for a search's attention.
-    fn stage(&self) -> usize;
+    fn stage(&self) -> usize {
+        self.cards_built() as usize
+    }
 
     /// How promising the position looks; higher is better.
-    fn promise(&self) -> i32;
+    fn promise(&self) -> i32 {
+        self.cards_built() as i32
+    }
 
     /// Whether a quick test proves that the position cannot be won.
     fn is_dead(&self) -> bool {

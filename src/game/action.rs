@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, Not};
 
-use crate::deal::Random;
+use crate::Random;
 
 /// An index into a game's fixed action space.
 pub type Action = usize;

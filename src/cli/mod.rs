@@ -18,16 +18,12 @@ mod train;
 
 use std::process::ExitCode;
 
+use crate::Error;
 use clap::{Parser, Subcommand};
-use solitaire_gym::Error;
-
-// Burn allocates each temporary tensor; glibc would hand the large ones back to the kernel every time.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Train, evaluate and export agents for the solitaires Ten Across and Tournament.
 #[derive(Parser)]
-#[command(version, after_help = format!("Games: {}", solitaire_gym::GameSpec::names().join(", ")))]
+#[command(name = "solitaire-gym", version, after_help = format!("Games: {}", crate::GameSpec::names().join(", ")))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -51,7 +47,9 @@ enum Command {
     Bench(bench::Arguments),
 }
 
-fn main() -> ExitCode {
+/// Runs the command on this process's arguments. A program that has registered networks or
+/// encodings of its own calls this to get every subcommand for them.
+pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Train(arguments) => train::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::{Deals, EnvConfig, Episode};
 use crate::{Outcome, Random, Solitaire};
 
-/// How many of its latest failures a lane can return to.
+/// How many of its latest failures a row can return to.
 const FAILURES_KEPT: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "")]
-pub struct Lane<G: Solitaire> {
+pub struct Row<G: Solitaire> {
     pub episode: Episode<G>,
     random: Random,
     /// The index of the game's start, if it was freshly drawn.
@@ -21,7 +21,7 @@ pub struct Lane<G: Solitaire> {
     failures: VecDeque<u64>,
 }
 
-impl<G: Solitaire> Lane<G> {
+impl<G: Solitaire> Row<G> {
     pub fn new(deals: &Deals<G>, config: EnvConfig, seed: u64) -> Self {
         let mut random = Random::new(seed);
         let (index, episode) = deals.draw(config, &mut random);

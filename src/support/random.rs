@@ -1,4 +1,4 @@
-//! Deal numbers and the portable randomness behind them.
+//! The portable randomness behind deals and seeds.
 //!
 //! Only the raw words of xoshiro256++ come from `rand`. The bounded draw and the shuffle are
 //! written here, since `rand` may change its own between releases and a deal number must not.
@@ -6,13 +6,6 @@
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
-
-use crate::card::Card;
-
-/// Deals from here to [`FIRST_TRAINING_DEAL`] are for validation and tuning; those below, for evaluation.
-pub const FIRST_VALIDATION_DEAL: u64 = 1 << 31;
-/// A seeded reset, and so training, draws only deals from here up.
-pub const FIRST_TRAINING_DEAL: u64 = 1 << 32;
 
 /// A random generator that gives the same numbers on every platform and in every release.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,20 +54,9 @@ impl Random {
         }
     }
 
-    /// Shuffles cards so that the result tells nothing of the order that they had.
-    pub fn reshuffle(&mut self, cards: &mut [Card]) {
-        cards.sort_unstable();
-        self.shuffle(cards);
+    /// Shuffles items so that the result tells nothing of the order that they had.
+    pub fn reshuffle<T: Ord>(&mut self, items: &mut [T]) {
+        items.sort_unstable();
+        self.shuffle(items);
     }
-}
-
-/// `N / 52` packs, each in the order of the cards' codes.
-pub const fn packs<const N: usize>() -> [Card; N] {
-    let mut cards = [Card::NONE; N];
-    let mut index = 0;
-    while index < N {
-        cards[index] = Card::new(index / 13 % 4, (index % 13) as u8 + 1);
-        index += 1;
-    }
-    cards
 }
