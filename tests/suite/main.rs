@@ -1,5 +1,6 @@
 //! The Rust tests, in one program so that Burn is linked once.
 
+mod accessors;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "learn")]

@@ -9,7 +9,7 @@ use super::rules::{CELLS, PILES};
 use crate::card::{ACE, Card, CardSet, KING};
 
 pub fn is_deadlocked(game: &TenAcross) -> bool {
-    let cells: CardSet = game.top[PILES..PILES + CELLS].iter().copied().collect();
+    let cells: CardSet = game.cells().iter().copied().collect();
     // With a cell to use, the easier game can uncover everything.
     let refillable = if game.rules.refill_cells { cells } else { CardSet::default() };
     if game.rules.refill_cells && usize::from(cells.len()) < CELLS {
@@ -80,12 +80,11 @@ impl Stacking {
         let built = (0..4).fold(none, |built, suit| {
             built | CardSet(((1 << game.built[suit]) - 1) << Card::new(suit, ACE).index())
         });
-        let concealed: CardSet = game.concealed.as_flattened().iter().copied().collect();
         let mut layout = Self {
             beneath: [Card::NONE; 64],
             above: [none; 64],
             bottom: none,
-            face_up: !concealed,
+            face_up: !game.unseen(),
             linked: none,
             built,
             under_higher: none,

@@ -114,8 +114,8 @@ impl<S: Simd> Cards<S> {
         let (due_cover, way_out) = (due_cover.to_array(), self.way_out.to_array());
         let mut out = FieldWriter(out);
         out.put(&[
-            game.empty_cells() as u8 * u8::from(game.rules.refill_cells),
-            game.empty_piles().min(3) as u8,
+            game.free_cells(),
+            game.empty_piles().min(3),
             (CardSet::rank(KING) & !placed).len(),
             game.cards_built() as u8 / 4,
             game.linked.len() / 2,

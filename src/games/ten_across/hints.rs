@@ -76,8 +76,8 @@ impl SearchHints for TenAcross {
         let placed_kings = CardSet::rank(KING).iter().filter(heads_a_pile).count() as u32;
 
         let finished_suits = self.built.iter().filter(|&&count| count == KING).count() as u32;
-        (2 * (self.stage() as u32 + self.empty_cells() + placed_kings + finished_suits) + self.empty_piles())
-            as i32
+        (2 * (self.stage() as u32 + self.empty_cells() + placed_kings + finished_suits)
+            + u32::from(self.empty_piles())) as i32
     }
 
     /// The price is the cells that are filled.

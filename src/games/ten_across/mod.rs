@@ -8,8 +8,10 @@ mod heuristic;
 mod hints;
 mod notation;
 mod rules;
+mod view;
 
 pub use notation::Position;
 pub use rules::{Move, Place, Rules, TenAcross};
+pub use view::Pile;
 
 super::serde_as_position!(TenAcross);

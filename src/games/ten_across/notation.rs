@@ -28,13 +28,12 @@ pub struct Position {
 }
 
 impl TenAcross {
-    /// The cards of a pile, bottom to top.
-    fn pile(&self, pile: usize) -> Vec<(Card, Face)> {
-        let hidden = self.concealed[pile][..self.face_down[pile].into()].iter().rev();
-        let shown = self.face_up_cards(pile).map(|card| (card, Face::Up));
-        let mut cards: Vec<_> = shown.chain(hidden.map(|&card| (card, Face::Down))).collect();
-        cards.reverse();
-        cards
+    /// A pile as text, face-down cards included.
+    fn write_pile(&self, pile: usize) -> String {
+        text::write_pile(self.pile(pile).into_iter().enumerate().map(|(level, card)| match card {
+            Card::UNSEEN => (self.concealed[pile][level], Face::Down),
+            _ => (card, Face::Up),
+        }))
     }
 }
 
@@ -61,7 +60,7 @@ impl Notation for TenAcross {
 
     fn position(&self) -> Position {
         Position {
-            t: (0..PILES).map(|pile| text::write_pile(self.pile(pile))).collect(),
+            t: (0..PILES).map(|pile| self.write_pile(pile)).collect(),
             c: (0..CELLS).map(|cell| text::write_cards(&[self.top[PILES + cell]], Face::Up)).collect(),
             f: self.built.to_vec(),
         }
@@ -97,12 +96,9 @@ impl Notation for TenAcross {
     fn layout(&self) -> Layout {
         let cells = (0..CELLS).map(|cell| Spot::new(Place::Cell(cell), [self.top[PILES + cell]]));
         let foundations = (0..4).map(|suit| Spot::new(Place::Foundation(suit), [self.foundation_top(suit)]));
-        let seen = |(card, face)| if face == Face::Up { card } else { Card::UNSEEN };
         Layout {
             shelves: vec![cells.chain(foundations).collect()],
-            piles: (0..PILES)
-                .map(|pile| Spot::new(Place::Pile(pile), self.pile(pile).into_iter().map(seen)))
-                .collect(),
+            piles: (0..PILES).map(|pile| Spot::new(Place::Pile(pile), self.pile(pile))).collect(),
             caption: String::new(),
         }
     }

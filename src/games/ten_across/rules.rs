@@ -76,8 +76,23 @@ pub struct Move {
 
 /// A position of Ten Across.
 ///
-/// It is stored by card, so that moving a group of any size is one vector operation. A face-down
-/// card appears only in `concealed`: code that leaves that field alone cannot peek.
+/// Its own methods show what a player knows, and allocate nothing. Rewards, agents and encodings
+/// that are written on them cannot peek.
+///
+/// ```
+/// use solitaire_gym::card::Card;
+/// use solitaire_gym::games::ten_across::{Place, Rules};
+/// use solitaire_gym::{Game, TenAcross};
+///
+/// let game = TenAcross::deal(Rules::CLASSIC, 1);
+/// assert_eq!((game.free_cells(), game.unseen().len()), (0, 20));
+///
+/// let pile = game.pile(2);
+/// assert_eq!(pile[..2], [Card::UNSEEN; 2]);
+/// assert_eq!(game.place_of(pile[4]), Some(Place::Pile(2)));
+/// ```
+// It is stored by card, so that moving a group of any size is one vector operation. A face-down
+// card appears only in `concealed`: code that leaves that field alone cannot peek.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TenAcross {
     /// By card: its location. [`Card::NONE`] counts as face down, so no move picks it.
@@ -209,11 +224,6 @@ impl TenAcross {
     }
 
     #[inline(always)]
-    pub(super) fn empty_piles(&self) -> u32 {
-        (self.vacant % (1 << PILES)).count_ones()
-    }
-
-    #[inline(always)]
     pub(super) fn empty_cells(&self) -> u32 {
         (self.vacant >> PILES).count_ones()
     }
@@ -333,7 +343,7 @@ impl TenAcross {
 }
 
 impl Place {
-    fn at(location: usize, card: Card) -> Self {
+    pub(super) fn at(location: usize, card: Card) -> Self {
         match location {
             0..PILES => Self::Pile(location),
             _ if location < PILES + CELLS => Self::Cell(location - PILES),

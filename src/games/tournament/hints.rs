@@ -120,7 +120,7 @@ impl SearchHints for Tournament {
         if self.rules.gather && self.redeals_left > 0 {
             return promise;
         }
-        let stacks = (0..PILES).map(|pile| self.pile(pile)).chain(self.stock().chunks(PACKET));
+        let stacks = (0..PILES).map(|pile| self.pile(pile)).chain(self.actual_stock().chunks(PACKET));
         promise - 16 * stacks.map(|cards| self.tangles(cards)).sum::<i32>()
     }
 

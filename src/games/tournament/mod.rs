@@ -9,6 +9,7 @@ mod notation;
 mod rules;
 mod schedule;
 mod sequel;
+mod view;
 
 pub use notation::Position;
 pub use rules::{Move, Place, Rules, Tournament};

@@ -49,7 +49,7 @@ impl Tournament {
             !cards.is_empty() || self.stock_size == 0,
             "is empty although the stock is not; an emptied pile is refilled at once"
         );
-        let packets = self.stock().chunks(DEAL_SIZE).filter_map(|deal| deal.chunks(PACKET).nth(pile));
+        let packets = self.actual_stock().chunks(DEAL_SIZE).filter_map(|deal| deal.chunks(PACKET).nth(pile));
         let tallest = cards.len() + packets.map(<[Card]>::len).sum::<usize>();
         ensure!(
             tallest <= PILE_ROOM,
@@ -68,7 +68,7 @@ impl Notation for Tournament {
             r: self.reserves().iter().map(|&card| text::write_cards(&[card], Face::Up)).collect(),
             fa: self.up.to_vec(),
             fk: self.down.to_vec(),
-            stock: text::write_cards(self.stock(), Face::Down),
+            stock: text::write_cards(self.actual_stock(), Face::Down),
             redeals_left: self.redeals_left,
         }
     }
@@ -94,7 +94,7 @@ impl Notation for Tournament {
                 text::parse_slot(card).map_err(|error| error.at(Place::Reserve(reserve)))?,
             );
         }
-        let loose = [game.piles.as_flattened(), game.stock(), game.reserves()].concat();
+        let loose = [game.piles.as_flattened(), game.actual_stock(), game.reserves()].concat();
         let built = (0..4).flat_map(|suit| game.on_aces(suit).chain(game.on_kings(suit)));
         text::check_packs(loose.into_iter().chain(built), 2)?;
         Ok(game)

@@ -77,10 +77,28 @@ pub enum Move {
     Redeal,
 }
 
-/// A position of Tournament. Every unused entry is [`Card::NONE`].
+/// A position of Tournament.
+///
+/// Its own methods show what a player knows, and allocate nothing. Rewards, agents and encodings
+/// that are written on them cannot peek.
+///
+/// ```
+/// use solitaire_gym::card::Card;
+/// use solitaire_gym::games::tournament::Rules;
+/// use solitaire_gym::{Game, Tournament};
+///
+/// let game = Tournament::deal(Rules::STANDARD, 1);
+/// assert_eq!(game.free_reserves(), 0);
+/// assert_eq!(game.pile(1).len(), Tournament::PACKET);
+/// assert_eq!(game.stock(), [Card::UNSEEN; 72]);
+///
+/// let ace_of_spades = game.top_cards()[1];
+/// assert_eq!(ace_of_spades.to_string(), "AS");
+/// assert!(game.wanted().contains(ace_of_spades));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tournament {
-    /// Each bottom to top.
+    /// Each bottom to top. Here and below, every unused entry is [`Card::NONE`].
     pub(super) piles: [[Card; PILE_ROOM]; PILES],
     /// The next card first.
     pub(super) stock: [Card; STOCK_ROOM],
@@ -121,21 +139,10 @@ impl Tournament {
         game
     }
 
-    /// The cards of a pile, bottom to top.
-    #[inline]
-    pub(super) fn pile(&self, pile: usize) -> &[Card] {
-        &self.piles[pile][..self.heights[pile].into()]
-    }
-
     /// The stock, next card first, whether or not the player knows it.
     #[inline]
-    pub(super) fn stock(&self) -> &[Card] {
+    pub(super) fn actual_stock(&self) -> &[Card] {
         &self.stock[..self.stock_size.into()]
-    }
-
-    #[inline]
-    pub(super) fn reserves(&self) -> &[Card] {
-        &self.exposed[PILES..]
     }
 
     /// Whether the player has seen the stock's order, by watching it be gathered.
@@ -176,11 +183,6 @@ impl Tournament {
     #[inline]
     fn empty_reserve(&self) -> Option<usize> {
         ActionSet((self.vacant >> PILES).into()).iter().next()
-    }
-
-    #[inline]
-    pub(super) fn free_reserves(&self) -> u8 {
-        (self.vacant >> PILES).count_ones() as u8
     }
 
     /// The sources whose card can reach a foundation, directly or after transfers.
