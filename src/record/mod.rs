@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::env::Start;
 use crate::error::nearest;
-use crate::files::FormatVersion;
+use crate::files::{FormatVersion, run_folder};
 use crate::games::RuleOptions;
 use crate::{Action, Error, GameSpec, Outcome, Result, Solitaire};
 
@@ -125,8 +125,11 @@ impl Record {
         serde_json::to_string(self).expect("a record is plain data") + "\n"
     }
 
-    /// Adds the record to the end of a file, which is created if need be.
+    /// Adds the record to the end of a file of records, which is created if need be. Any other file is
+    /// refused, and so are those of a [run folder](run_folder).
     pub fn append_to(&self, path: &Path) -> Result<()> {
+        run_folder::check_outside(path)?;
+        reader::check_appendable(path)?;
         let append = || {
             let mut file = File::options().read(true).append(true).create(true).open(path)?;
             let (length, mut last) = (file.metadata()?.len(), [b'\n']);
@@ -135,8 +138,9 @@ impl Record {
                 file.read_exact(&mut last)?;
             }
             let line = if last == [b'\n'] { self.to_line() } else { format!("\n{}", self.to_line()) };
-            // Half a line would spoil the file.
-            file.write_all(line.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
+            // Half a line would spoil the file. On Windows, a handle that appends may not shorten it.
+            let undo = || File::options().write(true).open(path)?.set_len(length);
+            file.write_all(line.as_bytes()).inspect_err(|_| drop(undo()))
         };
         append().map_err(Error::file(path))
     }

@@ -1,6 +1,7 @@
 //! Files of records, read a line at a time.
 
-use std::io::{BufRead, Read};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use super::Record;
@@ -53,6 +54,27 @@ pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line<'_>>> + Sen
     let first = next_line()?;
     ensure!(first.is_some(), "{}: holds no record", path.display());
     Ok(first.map(Ok).into_iter().chain(std::iter::from_fn(move || next_line().transpose())))
+}
+
+/// Refuses a file that a line of ours would spoil: one that is not UTF-8, or starts with no record.
+pub(super) fn check_appendable(path: &Path) -> Result<()> {
+    if !path.is_file() {
+        return Ok(());
+    }
+    let file = BufReader::new(File::open(path).map_err(Error::file(path))?.take(MAX_LINE_MB << 20));
+    for line in file.split(b'\n') {
+        let line = line.map_err(Error::file(path))?;
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        if !line.is_empty() {
+            ensure!(
+                serde_json::from_slice::<Record>(line).is_ok(),
+                "{}: holds something other than records in UTF-8; write to another file",
+                path.display()
+            );
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// The start of each record in a file, to be played under `rules`.

@@ -79,7 +79,7 @@ impl Run {
         check_vacant()?;
         let lock = Self::lock(folder)?;
         check_vacant()?;
-        files::write_atomically(&folder.join(Self::CONFIG), text.as_bytes())?;
+        files::write_run_file(&folder.join(Self::CONFIG), text.as_bytes())?;
         Self::start(folder, config.clone(), lock)
     }
 
@@ -178,7 +178,7 @@ impl Run {
         let log_lengths = take_up().map_err(|error| error.at(path.display()))?;
         self.logs.rewind(log_lengths)?;
         // The last process may have ended between writing the checkpoint and the model.
-        trainer.model()?.save(&self.folder.join(Self::MODEL))
+        files::write_run_file(&self.folder.join(Self::MODEL), &trainer.model()?.to_safetensors()?)
     }
 
     /// Appends to `metrics.jsonl` and to the TensorBoard events.
@@ -200,11 +200,8 @@ impl Run {
                 .map(|(part, bytes)| (part.to_owned(), (Dtype::U8, vec![bytes.len()], bytes)))
                 .collect(),
         };
-        files::write_atomically(
-            &self.folder.join(Self::CHECKPOINT),
-            &checkpoint.into_bytes(CHECKPOINT_KIND)?,
-        )?;
-        model.save(&self.folder.join(Self::MODEL))?;
+        files::write_run_file(&self.folder.join(Self::CHECKPOINT), &checkpoint.into_bytes(CHECKPOINT_KIND)?)?;
+        files::write_run_file(&self.folder.join(Self::MODEL), &model.to_safetensors()?)?;
         self.latest_save = Instant::now();
         Ok(())
     }
@@ -252,7 +249,7 @@ impl Run {
             greedy: evaluate(&BuiltIn::Greedy, &deals, &config)?,
             network: evaluate(&trainer.agent(), &deals, &config)?,
         };
-        files::write_atomically(&path, &serde_json::to_vec(&result).map_err(Error::invalid)?)?;
+        files::write_run_file(&path, &serde_json::to_vec(&result).map_err(Error::invalid)?)?;
         Ok(result)
     }
 }
