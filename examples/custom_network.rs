@@ -1,61 +1,86 @@
-//! Trains a Burn network of your own: here a plain perceptron over the whole observation.
+//! The whole command, with a Burn network of your own: a perceptron that scores each legal move from
+//! its features and the position's.
 //!
-//!     cargo run --release --example custom_network
+//!     cargo run --release --example custom_network -- train tournament --set network.name=perceptron --steps 2e6 --out runs/perceptron
+//!     cargo run --release --example custom_network -- eval tournament --agent greedy runs/perceptron
+//!     cargo run --release --example custom_network -- export runs/perceptron --out perceptron.onnx
 
-use solitaire_gym::agents::BuiltIn;
-use solitaire_gym::burn;
+use std::process::ExitCode;
+
+use serde::{Deserialize, Serialize};
 use solitaire_gym::burn::nn::{Linear, LinearConfig};
 use solitaire_gym::burn::prelude::*;
 use solitaire_gym::burn::tensor::activation::relu;
-use solitaire_gym::env::Deals;
-use solitaire_gym::eval::evaluate;
-use solitaire_gym::games::ten_across::{Rules, TenAcross};
-use solitaire_gym::learn::network::seeded;
-use solitaire_gym::learn::{Batch, ConfigBuilder, Network, Output, Processor, Trainer};
-use solitaire_gym::{Encode, ObservationSpec, Result, parallel};
+use solitaire_gym::learn::network::{self, onnx};
+use solitaire_gym::learn::{Batch, Network, Output};
+use solitaire_gym::{Error, ObservationSpec, Result, burn, cli};
 
-const UNITS: usize = 64;
+// Burn allocates each temporary tensor, and mimalloc is much quicker at that than most systems' own.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const NAME: &str = "perceptron";
+
+/// The keys under `[network]`.
+#[derive(Serialize, Deserialize)]
+struct Sizes {
+    units: usize,
+}
+
+impl Default for Sizes {
+    fn default() -> Self {
+        Self { units: 64 }
+    }
+}
 
 #[derive(Module, Debug)]
 struct Perceptron {
-    hidden: Linear,
-    policy: Linear,
+    position: Linear,
+    moves: Linear,
+    logit: Linear,
     value: Linear,
 }
 
 impl Perceptron {
-    fn new(spec: &ObservationSpec, device: &Device) -> Self {
+    fn new(spec: &ObservationSpec, Sizes { units }: Sizes, device: &Device) -> Result<Self> {
+        if spec.per_move.is_empty() || !(1..=2048).contains(&units) {
+            return Err(Error::invalid("the perceptron needs an encoding that describes moves, and 1 to 2048 units"));
+        }
         let layer = |inputs, outputs| LinearConfig::new(inputs, outputs).init(device);
-        Self { hidden: layer(spec.size(), UNITS), policy: layer(UNITS, spec.actions), value: layer(UNITS, 1) }
+        Ok(Self {
+            position: layer(spec.position_len(), units),
+            moves: layer(spec.move_len(), units),
+            logit: layer(units, 1),
+            value: layer(units, 1),
+        })
     }
 }
 
 impl Network for Perceptron {
     fn forward(&self, batch: &Batch, device: &Device) -> Output {
-        let hidden = relu(self.hidden.forward(batch.scaled_observations(device)));
+        let position = self.position.forward(batch.scaled_positions(device));
+        let moves = self.moves.forward(batch.scaled_moves(device)) + batch.repeat_for_moves(position.clone());
         Output {
-            logits: batch.legal_logits(self.policy.forward(hidden.clone())),
-            values: self.value.forward(hidden).flatten(0, 1),
+            logits: self.logit.forward(relu(moves)).squeeze_dim(1),
+            values: self.value.forward(relu(position)).squeeze_dim(1),
         }
     }
 
     fn architecture(&self) -> serde_json::Value {
-        serde_json::json!({"name": "perceptron", "units": UNITS})
+        serde_json::json!({"name": NAME, "units": self.logit.weight.lazy_shape()[0]})
+    }
+
+    /// Optional: the same computation for every action, legal or not. The export applies the mask.
+    fn onnx(&self, graph: &mut onnx::Graph) -> Option<onnx::Output> {
+        let (position, moves) = (graph.scaled_positions(), graph.scaled_moves());
+        let (position, moves) = (graph.linear(&self.position, position), graph.linear(&self.moves, moves));
+        let sum = graph.apply("Add", &[moves, position]);
+        let (moves, position) = (graph.relu(sum), graph.relu(position));
+        Some(onnx::Output { logits: graph.linear(&self.logit, moves), values: graph.linear(&self.value, position) })
     }
 }
 
-fn main() -> Result<()> {
-    // With `.set("env.observation", "board")` the same code reads the other encoding.
-    let config = ConfigBuilder::game("ten-across").set("steps", "500_000").build()?;
-    let spec = TenAcross::spec(config.env.observation);
-    let network = seeded(config.seed, &Processor::Cpu.device()?, |device| Perceptron::new(&spec, device));
-    let mut trainer = Trainer::<TenAcross, _>::with_network(&config, parallel::all_cores(), network)?;
-    while !trainer.is_finished() {
-        trainer.collect()?;
-        trainer.update()?;
-    }
-    let deals = Deals::<TenAcross>::validation(Rules::STANDARD, 2000);
-    println!("perceptron: {}", evaluate(&trainer.agent(), &deals, &trainer.eval_config())?.summary());
-    println!("random: {}", evaluate(&BuiltIn::Random, &deals, &trainer.eval_config())?.summary());
-    Ok(())
+fn main() -> Result<ExitCode> {
+    network::register(NAME, Perceptron::new)?;
+    Ok(cli::main())
 }

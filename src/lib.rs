@@ -12,6 +12,8 @@ pub mod games;
 #[cfg(feature = "learn")]
 pub mod learn;
 pub mod record;
+#[cfg(feature = "learn")]
+pub mod report;
 pub mod solver;
 mod support;
 

@@ -10,7 +10,7 @@ mod seat;
 pub use advisor::Advisor;
 pub use any::{AnyAgent, Seats};
 pub use built_in::BuiltIn;
-pub use policy::{DEFAULT_BATCH_SIZE, Policy, PolicyAgent, sample_softmax};
+pub use policy::{DEFAULT_BATCH_SIZE, Opinion, Policy, PolicyAgent, assess_episodes, sample_softmax};
 pub use search::Plan;
 pub use seat::Seat;
 

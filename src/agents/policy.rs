@@ -1,11 +1,12 @@
 //! Playing by anything that scores actions, such as a network.
 
+use arrayvec::ArrayVec;
 use ndarray::{Array1, Array2, ArrayView2};
 
 use super::{Agent, Seat};
-use crate::env::TrainedOn;
+use crate::env::{Episode, TrainedOn};
 use crate::error::ensure;
-use crate::{Action, Encoding, Random, Result, Solitaire};
+use crate::{Action, ActionSet, Encoding, Random, Result, Solitaire};
 
 /// A batch of this many positions fits a core's cache.
 pub const DEFAULT_BATCH_SIZE: usize = 128;
@@ -57,20 +58,10 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
     type Memory = ();
 
     fn act(&self, seats: &mut [Seat<G>]) -> Result<Vec<Action>> {
-        let encoder = G::encoder(self.policy.encoding())?;
-        let mut observations = Array2::zeros((seats.len(), encoder.spec.size()));
-        let mut masks = Array2::zeros((seats.len(), G::ACTIONS));
-        for ((seat, observation), mask) in seats.iter().zip(observations.rows_mut()).zip(masks.rows_mut()) {
-            seat.write_observation(&encoder, observation.into_slice().expect("a row is contiguous"));
-            seat.allowed().write_mask(mask.into_slice().expect("a row is contiguous"));
-        }
+        let (observations, masks) =
+            views(&self.policy, seats.iter().map(|seat| (seat.episode(), seat.allowed())))?;
         let logits = self.policy.logits(observations.view(), masks.view())?;
-        ensure!(
-            logits.dim() == masks.dim(),
-            "the policy gave logits of shape {:?}, not {:?}",
-            logits.dim(),
-            masks.dim()
-        );
+        check_shape(&logits, &masks)?;
 
         let choose = |(seat, logits): (&mut Seat<G>, ndarray::ArrayView1<f32>)| {
             let scored = seat.allowed().iter().map(|action| (action, logits[action]));
@@ -98,22 +89,79 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
     }
 }
 
+/// What a policy reads: an observation for each episode, and a mask of the actions that come with it.
+fn views<'a, G: Solitaire>(
+    policy: &(impl Policy + ?Sized),
+    episodes: impl ExactSizeIterator<Item = (&'a Episode<G>, ActionSet)>,
+) -> Result<(Array2<u8>, Array2<i8>)> {
+    let encoder = G::encoder(policy.encoding())?;
+    let mut observations = Array2::zeros((episodes.len(), encoder.spec.size()));
+    let mut masks = Array2::zeros((episodes.len(), G::ACTIONS));
+    for (((episode, actions), observation), mask) in
+        episodes.zip(observations.rows_mut()).zip(masks.rows_mut())
+    {
+        episode.write_observation(&encoder, observation.into_slice().expect("a row is contiguous"));
+        actions.write_mask(mask.into_slice().expect("a row is contiguous"));
+    }
+    Ok((observations, masks))
+}
+
+fn check_shape(logits: &Array2<f32>, masks: &Array2<i8>) -> Result<()> {
+    ensure!(
+        logits.dim() == masks.dim(),
+        "the policy gave logits of shape {:?}, not {:?}",
+        logits.dim(),
+        masks.dim()
+    );
+    Ok(())
+}
+
+/// What a policy thinks of a position.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Opinion {
+    /// The probability of each legal action, lowest action first.
+    pub probabilities: Vec<f32>,
+    /// The value of the position, if the policy has one.
+    pub value: Option<f32>,
+}
+
+/// A policy's opinion of each of some games in play, from one call to it.
+pub fn assess_episodes<'a, G: Solitaire>(
+    policy: &dyn Policy,
+    episodes: impl ExactSizeIterator<Item = &'a Episode<G>> + Clone,
+) -> Result<Vec<Opinion>> {
+    let (observations, masks) =
+        views(policy, episodes.clone().map(|episode| (episode, episode.legal_actions())))?;
+    let (logits, values) = policy.assess(observations.view(), masks.view())?;
+    check_shape(&logits, &masks)?;
+    let opinion = |(row, episode): (usize, &Episode<G>)| Opinion {
+        probabilities: softmax(episode.legal_actions().iter().map(|action| logits[[row, action]])).to_vec(),
+        value: values.as_ref().and_then(|values| values.get(row).copied()),
+    };
+    Ok(episodes.enumerate().map(opinion).collect())
+}
+
+#[inline]
+fn softmax(logits: impl Iterator<Item = f32> + Clone) -> ArrayVec<f32, 64> {
+    let highest = logits.clone().fold(f32::MIN, f32::max);
+    let mut weights: ArrayVec<f32, 64> = logits.map(|logit| (logit - highest).min(0.0).exp()).collect();
+    let scale = 1.0 / weights.iter().sum::<f32>();
+    weights.iter_mut().for_each(|weight| *weight *= scale);
+    weights
+}
+
 /// Draws from the softmax of at least one scored action; returns the action and its log-probability.
 #[inline]
 pub fn sample_softmax(
-    scored: impl Iterator<Item = (Action, f32)> + Clone,
+    mut scored: impl Iterator<Item = (Action, f32)> + Clone,
     random: &mut Random,
 ) -> (Action, f32) {
-    let highest = scored.clone().map(|(_, logit)| logit).fold(f32::MIN, f32::max);
-    let mut cumulative = arrayvec::ArrayVec::<_, 64>::new();
-    let mut total = 0.0;
-    for (action, logit) in scored {
-        let shifted = (logit - highest).min(0.0);
-        total += shifted.exp();
-        cumulative.push((total, action, shifted));
+    let probabilities = softmax(scored.clone().map(|(_, logit)| logit));
+    let (target, mut reached, mut choice) = (random.fraction(), 0.0, 0);
+    // Rounding may leave the total below the target, so the choice is the last possible action up to it.
+    for (index, &probability) in probabilities.iter().enumerate() {
+        choice = if reached <= target && probability > 0.0 { index } else { choice };
+        reached += probability;
     }
-    let target = random.fraction() * total;
-    let passed = cumulative.iter().filter(|(reached, ..)| *reached <= target).count();
-    let (_, action, shifted) = cumulative[passed.min(cumulative.len() - 1)];
-    (action, shifted - total.ln())
+    (scored.nth(choice).expect("the choice is one of them").0, probabilities[choice].ln())
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::env::Deals;
+use crate::env::{Deals, TrainedOn};
 use crate::games::RuleOptions;
 use crate::parallel::{MAX_THREADS, all_cores};
 use crate::{GameSpec, Result, Solitaire, record};
@@ -58,9 +58,9 @@ pub struct DealArguments {
     /// The number of deals
     #[arg(long, value_name = "N", default_value = "10000", value_parser = count)]
     deals: u64,
-    /// The first deal's number; tune on deals from 2147483648, and keep the lower ones for reporting
-    #[arg(long, value_name = "K", default_value = "0", value_parser = count)]
-    first_deal: u64,
+    /// The first deal's number; tune on deals from 2147483648, and keep the lower ones for reporting [default: 0, or past those that a model trained on]
+    #[arg(long, value_name = "K", value_parser = count)]
+    first_deal: Option<u64>,
     /// Play the start of each record in this file instead
     #[arg(long, value_name = "FILE", conflicts_with_all = ["deals", "first_deal"])]
     pub positions: Option<PathBuf>,
@@ -68,10 +68,16 @@ pub struct DealArguments {
 
 impl DealArguments {
     pub fn deals<G: Solitaire>(&self, game: &GameSpec) -> Result<Deals<G>> {
+        self.deals_outside(&TrainedOn::default(), game)
+    }
+
+    /// Unless the arguments say which deals, the first that were not trained on.
+    pub fn deals_outside<G: Solitaire>(&self, trained_on: &TrainedOn, game: &GameSpec) -> Result<Deals<G>> {
+        let first = self.first_deal.unwrap_or_else(|| trained_on.first_unseen(0, self.deals));
         let rules = game.rules::<G>()?;
         let deals = match &self.positions {
             Some(path) => record::read_positions(path, rules)?,
-            None => Deals::Numbered { rules, first: self.first_deal, count: self.deals },
+            None => Deals::Numbered { rules, first, count: self.deals },
         };
         deals.check_for_listing().map(|()| deals)
     }
@@ -88,7 +94,11 @@ pub struct CommonArguments {
 }
 
 impl CommonArguments {
+    pub fn asked_threads(&self) -> Option<usize> {
+        self.threads.map(usize::from)
+    }
+
     pub fn threads(&self) -> usize {
-        self.threads.map_or_else(all_cores, usize::from)
+        self.asked_threads().unwrap_or_else(all_cores)
     }
 }

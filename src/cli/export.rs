@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
     };
     model.save(&arguments.out)?;
-    let (path, spec) = (arguments.out.display(), model.info.spec());
+    let (path, spec) = (arguments.out.display(), model.info.spec()?);
     note(format_args!(
         "Wrote {path}: {}, observations of {} bytes, {} actions",
         spec.name,

@@ -9,9 +9,8 @@ mod play;
 mod player;
 mod recorder;
 mod replay;
-mod report;
 mod screen;
-mod sitting;
+mod history;
 mod solve;
 mod table;
 mod train;
@@ -32,18 +31,25 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Train a network, then evaluate it on unseen deals
+    #[command(after_help = "Example:\n  solitaire-gym train tournament --steps 1e7 --set ppo.entropy=0.05 --out runs/mine")]
     Train(train::Arguments),
     /// Play agents on the same deals and compare them
+    #[command(after_help = "Example:\n  solitaire-gym eval tournament --agent greedy runs/mine pretrained --report report.html")]
     Eval(eval::Arguments),
     /// Write a model as ONNX or safetensors
+    #[command(after_help = "Example:\n  solitaire-gym export runs/mine --out model.onnx")]
     Export(export::Arguments),
     /// Check and show recorded games
+    #[command(after_help = "Example:\n  solitaire-gym replay games.jsonl --check")]
     Replay(replay::Arguments),
     /// Decide which deals can be won, seeing every card
+    #[command(after_help = "Example:\n  solitaire-gym solve ten-across --deals 1000 --record solved.jsonl")]
     Solve(solve::Arguments),
     /// Play in the terminal, or watch an agent
+    #[command(after_help = "Example:\n  solitaire-gym play tournament --deal 7 --agent pretrained")]
     Play(play::Arguments),
     /// Time this machine
+    #[command(after_help = "Example:\n  solitaire-gym bench tournament board envs=256")]
     Bench(bench::Arguments),
 }
 

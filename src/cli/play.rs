@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::env::Start;
+use crate::agents::{Policy, assess_episodes};
+use crate::env::{MAX_STEPS_LIMIT, Start};
+use crate::learn::own_settings;
 use crate::record::Record;
 use crate::{EnvConfig, GameSpec, Random, Result, Solitaire, with_game};
 use clap::Args;
@@ -11,9 +13,9 @@ use ratatui::crossterm::event::KeyCode;
 
 use crate::cli::arguments::{GameArguments, count};
 use crate::cli::output::print;
-use crate::cli::player::{Player, PlayerArguments};
+use crate::cli::player::PlayerArguments;
 use crate::cli::screen::{self, Input, Screen, View, describe_move};
-use crate::cli::sitting::Sitting;
+use crate::cli::history::History;
 
 const PLAYING_KEYS: &str = "↑↓ choose  enter play  u undo  h hint  s save  n next deal  q quit";
 const WATCHING_KEYS: &str = "space pause  → step  ← undo  +/- speed  s save  n next deal  q quit";
@@ -46,32 +48,32 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
-    let player = arguments.players.player::<G>(arguments.agent.as_deref().unwrap_or("search"), game)?;
+    let named = arguments.players.agent::<G>(arguments.agent.as_deref().unwrap_or("search"), game)?;
     let clock = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
     let mut deal = arguments.deal.unwrap_or_else(|| Random::new(clock).below(RANDOM_DEALS));
+    let own = arguments.players.settings(own_settings(std::slice::from_ref(&named))[0]);
     // A person gets all the steps that they want.
-    let max_steps = arguments.agent.is_none().then_some(crate::env::MAX_STEPS_LIMIT);
-    let config = EnvConfig { assist: !arguments.players.no_assist, max_steps, ..EnvConfig::default() };
+    let config = if arguments.agent.is_some() { own } else { EnvConfig { max_steps: Some(MAX_STEPS_LIMIT), ..own } };
     let rules = game.rules::<G>()?;
-    let sit = |deal| {
+    let lay_out = |deal| {
         let title = format!("{game}, deal {deal}");
         Table::new(
             arguments,
             title,
-            Sitting::<G>::new(Start::deal(rules, deal), config, &player, arguments.players.seed),
+            History::<G>::new(Start::deal(rules, deal), config, named.agent.as_ref(), arguments.players.seed),
         )
     };
     if !screen::is_available() {
-        return sit(deal).print_plainly();
+        return lay_out(deal).print_plainly();
     }
-    let (mut screen, mut table) = (Screen::open()?, sit(deal));
+    let (mut screen, mut table) = (Screen::open()?, lay_out(deal));
     loop {
-        let patience = (table.is_running && !table.sitting.episode().is_over()).then_some(table.delay);
-        match screen.ask(&table.view(&player)?, patience)? {
+        let patience = (table.is_running && !table.history.episode().is_over()).then_some(table.delay);
+        match screen.ask(&table.view(named.agent.as_policy())?, patience)? {
             Input::Quit => return Ok(()),
             Input::Key(KeyCode::Char('n')) => {
                 deal = deal.wrapping_add(1);
-                table = Table { delay: table.delay, ..sit(deal) };
+                table = Table { delay: table.delay, ..lay_out(deal) };
             }
             Input::Key(key) => table.press(key)?,
             Input::Nothing if table.is_running => table.take_advice()?,
@@ -84,7 +86,7 @@ fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
 struct Table<'a, G: Solitaire> {
     arguments: &'a Arguments,
     title: String,
-    sitting: Sitting<'a, G>,
+    history: History<'a, G>,
     selected: usize,
     /// The watched agent moves by itself.
     is_running: bool,
@@ -93,11 +95,11 @@ struct Table<'a, G: Solitaire> {
 }
 
 impl<'a, G: Solitaire> Table<'a, G> {
-    fn new(arguments: &'a Arguments, title: String, sitting: Sitting<'a, G>) -> Self {
+    fn new(arguments: &'a Arguments, title: String, history: History<'a, G>) -> Self {
         Self {
             arguments,
             title,
-            sitting,
+            history,
             selected: 0,
             is_running: arguments.agent.is_some(),
             delay: DELAYS[1],
@@ -106,17 +108,17 @@ impl<'a, G: Solitaire> Table<'a, G> {
     }
 
     fn press(&mut self, key: KeyCode) -> Result<()> {
-        let choices = self.sitting.episode().legal_actions().len().max(1);
+        let choices = self.history.episode().legal_actions().len().max(1);
         let is_watching = self.arguments.agent.is_some();
         self.message.clear();
         match key {
             KeyCode::Char('u') | KeyCode::Left | KeyCode::Backspace => {
-                self.sitting.undo();
+                self.history.undo();
                 (self.selected, self.is_running) = (0, false);
             }
             KeyCode::Char('s') => {
                 let (record, path) = (
-                    Record { agent: self.arguments.agent.clone(), ..self.sitting.record() },
+                    Record { agent: self.arguments.agent.clone(), ..self.history.record() },
                     &self.arguments.save_to,
                 );
                 self.message = record.append_to(path).map_or_else(
@@ -144,15 +146,15 @@ impl<'a, G: Solitaire> Table<'a, G> {
 
     /// Returns whether there was any.
     fn select_advice(&mut self) -> Result<bool> {
-        let advice = self.sitting.advice()?;
-        let place = self.sitting.episode().legal_actions().iter().position(|action| Some(action) == advice);
+        let advice = self.history.advice()?;
+        let place = self.history.episode().legal_actions().iter().position(|action| Some(action) == advice);
         self.selected = place.unwrap_or(0);
         Ok(place.is_some())
     }
 
     fn play_selected(&mut self) -> Result<()> {
-        let action = self.sitting.episode().legal_actions().iter().nth(std::mem::take(&mut self.selected));
-        action.map_or(Ok(()), |action| self.sitting.play(action))
+        let action = self.history.episode().legal_actions().iter().nth(std::mem::take(&mut self.selected));
+        action.map_or(Ok(()), |action| self.history.play(action))
     }
 
     fn take_advice(&mut self) -> Result<()> {
@@ -160,17 +162,18 @@ impl<'a, G: Solitaire> Table<'a, G> {
         self.play_selected()
     }
 
-    fn view(&mut self, player: &Player) -> Result<View> {
+    fn view(&mut self, policy: Option<&dyn Policy>) -> Result<View> {
         let watched = self.arguments.agent.as_deref();
         if watched.is_some() {
             self.select_advice()?;
         }
-        let episode = self.sitting.episode();
-        let (layout, opinion) = (episode.game().layout(), player.opinion(episode)?);
-        let entry = |action| {
-            let played = self.sitting.move_text(action);
+        let episode = self.history.episode();
+        let opinions = policy.filter(|_| !episode.is_over()).map(|policy| assess_episodes(policy, std::iter::once(episode)));
+        let (layout, opinion) = (episode.game().layout(), opinions.transpose()?.and_then(|mut opinions| opinions.pop()));
+        let entry = |(place, action): (usize, _)| {
+            let played = self.history.move_text(action);
             let probability =
-                opinion.as_ref().map(|opinion| format!("{:>4.0}%", 100.0 * opinion.probabilities[action]));
+                opinion.as_ref().map(|opinion| format!("{:>4.0}%", 100.0 * opinion.probabilities[place]));
             (played.clone(), describe_move(&layout, &played) + &probability.unwrap_or_default())
         };
         let pace = if self.is_running {
@@ -185,9 +188,8 @@ impl<'a, G: Solitaire> Table<'a, G> {
         };
         Ok(View {
             title: format!("{}, move {}", self.title, episode.steps()),
-            moves: episode.legal_actions().iter().map(entry).collect(),
-            heading: opinion
-                .map_or(" Moves".into(), |opinion| format!(" Moves (value {:.2})", opinion.value)),
+            moves: episode.legal_actions().iter().enumerate().map(entry).collect(),
+            heading: opinion.and_then(|opinion| opinion.value).map_or(" Moves".into(), |value| format!(" Moves (value {value:.2})")),
             layout,
             selected: Some(self.selected),
             message: format!("{status} {}", self.message).trim().to_owned(),
@@ -197,23 +199,23 @@ impl<'a, G: Solitaire> Table<'a, G> {
 
     /// The table and its legal moves or, with an agent, the whole game.
     fn print_plainly(mut self) -> Result<()> {
-        print(format_args!("{}\n\n{}", self.title, self.sitting.episode().game().layout()))?;
+        print(format_args!("{}\n\n{}", self.title, self.history.episode().game().layout()))?;
         if self.arguments.agent.is_none() {
             let moves: Vec<String> = self
-                .sitting
+                .history
                 .episode()
                 .legal_actions()
                 .iter()
-                .map(|action| self.sitting.move_text(action))
+                .map(|action| self.history.move_text(action))
                 .collect();
             return print(format_args!("Legal moves: {}\nPlaying needs a terminal.", moves.join(" ")));
         }
-        while let Some(action) = self.sitting.advice()? {
-            let played = self.sitting.move_text(action);
-            self.sitting.play(action)?;
-            print(format_args!("{played}\n\n{}", self.sitting.episode().game().layout()))?;
+        while let Some(action) = self.history.advice()? {
+            let played = self.history.move_text(action);
+            self.history.play(action)?;
+            print(format_args!("{played}\n\n{}", self.history.episode().game().layout()))?;
         }
-        let episode = self.sitting.episode();
+        let episode = self.history.episode();
         print(format_args!("The game is {} after {} moves.", episode.outcome(), episode.steps()))
     }
 }

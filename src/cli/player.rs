@@ -1,23 +1,12 @@
-//! The agents that the command line can name.
+//! The arguments that say how agents play.
 
-use std::path::Path;
-
-use crate::agents::{BuiltIn, Policy, PolicyAgent};
-use crate::env::Episode;
-use crate::learn::{Model, MoveScorer, NetworkPolicy, Processor};
-use crate::ndarray::Axis;
-use crate::{Error, GameSpec, Result, Solitaire};
 use clap::Args;
 
+use crate::agents::BuiltIn;
 use crate::cli::arguments::count;
 use crate::cli::output::note;
-
-pub type NetworkAgent = PolicyAgent<NetworkPolicy<MoveScorer>>;
-
-pub enum Player {
-    BuiltIn(BuiltIn),
-    Network(Box<NetworkAgent>),
-}
+use crate::learn::{AgentOptions, NamedAgent, Processor, open_agent};
+use crate::{EnvConfig, GameSpec, Result, Solitaire};
 
 #[derive(Args)]
 pub struct PlayerArguments {
@@ -33,64 +22,34 @@ pub struct PlayerArguments {
     /// A network may return to an earlier position
     #[arg(long)]
     allow_repeats: bool,
-    /// Make every move of the rules an action of its own
+    /// Make every move of the rules an action of its own [default: as a model was trained]
     #[arg(long)]
-    pub no_assist: bool,
+    no_assist: bool,
+    /// Make the moves that need no decision, even for a model that was trained without that
+    #[arg(long, conflicts_with = "no_assist")]
+    assist: bool,
     /// Where networks run: cpu or gpu
     #[arg(long, default_value = "cpu")]
     device: Processor,
 }
 
 impl PlayerArguments {
-    pub fn player<G: Solitaire>(&self, name: &str, game: &GameSpec) -> Result<Player> {
-        let device = self.device.device()?;
-        if let Ok(agent) = name.parse::<BuiltIn>() {
-            return agent.with_budget(self.budget).map(Player::BuiltIn);
+    pub fn agent<G: Solitaire>(&self, name: &str, game: &GameSpec) -> Result<NamedAgent<G>> {
+        let Self { budget, sample, allow_repeats, device: processor, .. } = *self;
+        let agent = open_agent(name, game, &AgentOptions { budget, sample, allow_repeats, processor })?;
+        if let Some(info) = agent.info() {
+            if info.game.options() != game.options() {
+                note(format_args!("note: {name} was trained on other rules: {}", info.game));
+            }
+            if self.settings(info.env).assist != info.env.assist {
+                note(format_args!("note: {name} was trained {} assist", if info.env.assist { "with" } else { "without" }));
+            }
         }
-        let path = Path::new(name);
-        if !Model::means_pretrained(path) && !path.exists() {
-            let unknown = Error::unknown("agent", name, &[BuiltIn::NAMES, &[Model::PRETRAINED]].concat());
-            return Err(Error::Invalid(format!("{unknown}, and no such run folder or model file")));
-        }
-        let model = Model::open(path, game)?;
-        let policy = model.policy::<G>(&device).map_err(|error| error.at(name))?;
-        if model.info.game.options() != game.options() {
-            note(format_args!("note: {name} was trained on other rules: {}", model.info.game));
-        }
-        if model.info.env.assist == self.no_assist {
-            let (trained, flag) = if self.no_assist { ("with", "drop") } else { ("without", "add") };
-            note(format_args!(
-                "note: {name} was trained {trained} assist; {flag} --no-assist to play it that way"
-            ));
-        }
-        let batch_size = self.device.batch_size();
-        Ok(Player::Network(Box::new(PolicyAgent {
-            policy,
-            sample: self.sample,
-            allow_repeats: self.allow_repeats,
-            batch_size,
-        })))
+        Ok(agent)
     }
-}
 
-/// What a network thinks of a position.
-pub struct Opinion {
-    /// By action.
-    pub probabilities: Vec<f32>,
-    pub value: f32,
-}
-
-impl Player {
-    /// `None` for an agent without a network, and for a finished game.
-    pub fn opinion<G: Solitaire>(&self, episode: &Episode<G>) -> Result<Option<Opinion>> {
-        let (Self::Network(agent), false) = (self, episode.is_over()) else { return Ok(None) };
-        let observation = episode.observation_in(agent.policy.encoding()).insert_axis(Axis(0));
-        let (logits, values) =
-            agent.policy.predict(observation.view(), episode.action_mask().insert_axis(Axis(0)).view())?;
-        let weights = (&logits - logits.fold(f32::MIN, |highest, &logit| highest.max(logit))).exp();
-        Ok(Some(Opinion {
-            probabilities: (&weights / weights.sum()).into_iter().collect(),
-            value: values[0],
-        }))
+    /// An agent's own settings, less what the flags override.
+    pub fn settings(&self, own: EnvConfig) -> EnvConfig {
+        EnvConfig { assist: self.assist || (own.assist && !self.no_assist), ..own }
     }
 }

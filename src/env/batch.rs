@@ -112,6 +112,18 @@ impl<G: Solitaire> BatchEnv<G> {
         self.deals = deals;
     }
 
+    /// The games of some batches with the same settings, in batches of these sizes.
+    #[cfg(feature = "learn")]
+    pub(crate) fn regrouped<'a>(
+        batches: impl Iterator<Item = &'a Self> + Clone,
+        sizes: &[usize],
+    ) -> Vec<Self> {
+        let mut rows = batches.clone().flat_map(|batch| batch.rows.iter().cloned());
+        let regroup =
+            |(batch, &size): (&Self, _)| Self { rows: rows.by_ref().take(size).collect(), ..batch.clone() };
+        batches.cycle().zip(sizes).map(regroup).collect()
+    }
+
     /// The seeds that [`BatchEnv::reset`] gives to the rows. Those of nearby seeds are unrelated.
     pub fn row_seeds(seed: u64) -> impl Iterator<Item = u64> {
         let mut random = Random::new(seed);

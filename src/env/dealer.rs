@@ -135,7 +135,7 @@ impl<G: Solitaire> Deals<G> {
     }
 
     /// Refuses a list from which [`Deals::draw`] would never return.
-    pub(super) fn check_for_drawing(&self, config: EnvConfig) -> Result<()> {
+    pub(crate) fn check_for_drawing(&self, config: EnvConfig) -> Result<()> {
         config.check()?;
         G::encoder(config.observation)?;
         self.check_range()?;
@@ -149,7 +149,7 @@ impl<G: Solitaire> Deals<G> {
 
     /// The index and the episode of a random start whose game is not over before the first action.
     #[inline]
-    pub(super) fn draw(&self, config: EnvConfig, random: &mut Random) -> (u64, Episode<G>) {
+    pub(crate) fn draw(&self, config: EnvConfig, random: &mut Random) -> (u64, Episode<G>) {
         loop {
             let index = random.below(self.count());
             let episode = Episode::new(self.get(index).game, config);

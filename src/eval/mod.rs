@@ -5,5 +5,7 @@ mod harness;
 mod tally;
 
 pub use ceiling::Ceiling;
+#[cfg(feature = "learn")]
+pub(crate) use harness::play;
 pub use harness::{EvalConfig, PlayedGame, evaluate, evaluate_watching};
 pub use tally::{Difference, Summary, Tally};

@@ -65,6 +65,15 @@ impl GameSpec {
         Ok(self)
     }
 
+    /// The named game of this family whose rules differ in the fewest options; of equals, the last.
+    /// It depends only on the rules, not on the name that they were given under.
+    pub fn nearest_named(&self) -> Self {
+        let family = crate::with_game!(self, G => G::VARIANTS.iter().map(|(_, rules)| Self::of::<G>(*rules)).collect::<Vec<_>>());
+        let differences =
+            |named: &Self| named.options.iter().filter(|(key, value)| self.options[*key] != **value).count();
+        family.into_iter().rev().min_by_key(differences).expect("a family has a named game")
+    }
+
     /// Whether `G` is this game's type.
     pub fn is<G: Game>(&self) -> bool {
         G::VARIANTS.iter().any(|(name, _)| *name == self.name)

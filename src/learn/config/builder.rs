@@ -1,31 +1,56 @@
 //! Laying a user's config and overrides over a game's defaults.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use toml::{Table, Value};
+use toml::Value;
 
 use super::TrainConfig;
-use crate::error::{ensure, nearest};
-use crate::learn::Model;
+use super::settings::{
+    PATH_KEYS, Settings, TEACHER, is_path, parse, settings_of, tidy_key, typed, unknown_key,
+};
+use crate::games::RuleOptions;
+use crate::learn::{Model, NetworkConfig};
 use crate::{Error, GameSpec, Result, files};
 
-/// The default configs. The first has every key, and also serves any game that has none.
-const BUILT_IN: &[(&str, &str)] = &[
+/// What every game starts from.
+const DEFAULTS: &str = include_str!("../../../configs/defaults.toml");
+/// What each game changes; one that is not listed changes nothing.
+const GAME_DEFAULTS: &[(&str, &str)] = &[
     ("tournament", include_str!("../../../configs/tournament.toml")),
     ("tournament-two-deals", include_str!("../../../configs/tournament-two-deals.toml")),
     ("ten-across", include_str!("../../../configs/ten-across.toml")),
     ("ten-across-no-refill", include_str!("../../../configs/ten-across-no-refill.toml")),
     ("ten-across-classic", include_str!("../../../configs/ten-across-classic.toml")),
 ];
-/// The keys that the defaults leave unset, rule options aside.
-const OPTIONAL_KEYS: &[&str] =
-    &["steps", "seconds", "init", "env.max_steps", "deals.first", "deals.count", "deals.positions"];
-const PATH_KEYS: &[&str] = &["init", "deals.positions"];
+/// The keys that the defaults leave unset, rule options and networks' sizes aside.
+const OPTIONAL_KEYS: &[&str] = &[
+    "game",
+    "steps",
+    "seconds",
+    "init",
+    "env.max_steps",
+    "deals.first",
+    "deals.count",
+    "deals.positions",
+    TEACHER,
+];
 const MAX_FILE_MB: u64 = 1;
 
-/// Values by dotted key, such as `ppo.clip`.
-type Settings = BTreeMap<String, Value>;
+/// What a `[when.NAME]` table can wait for, each with its test. Where two apply, the later one wins.
+const SITUATIONS: &[(&str, fn(&Settings) -> bool)] = &[
+    ("no_assist", |settings| settings.get("env.assist") == Some(&false.into())),
+    ("board", |settings| text(settings, "env.observation").is_some_and(|name| name == "board")),
+    ("imitating", |settings| settings.contains_key(TEACHER)),
+    ("init", |settings| settings.contains_key("init")),
+];
+
+/// Settings from one source.
+#[derive(Clone, Debug)]
+struct Layer {
+    /// The file that they are from, for error messages.
+    file: Option<String>,
+    settings: Settings,
+}
 
 /// Collects what differs from a game's defaults; later settings win.
 ///
@@ -38,14 +63,13 @@ type Settings = BTreeMap<String, Value>;
 /// ```
 #[derive(Clone, Debug)]
 pub struct ConfigBuilder {
-    /// Each with where it came from, for error messages.
-    layers: Vec<(Option<String>, Settings)>,
+    layers: Vec<Layer>,
 }
 
 impl ConfigBuilder {
     /// Starts from a game's defaults.
     pub fn game(name: &str) -> Self {
-        Self { layers: vec![(None, Settings::from([("game".into(), name.into())]))] }
+        Self { layers: vec![Settings::from([("game".into(), name.into())]).into()] }
     }
 
     /// Starts from a TOML file, which names its game. Paths in it are relative to its folder.
@@ -60,7 +84,7 @@ impl ConfigBuilder {
                 *relative = folder.join(&relative).display().to_string();
             }
         }
-        Ok(Self { layers: vec![(Some(path.display().to_string()), settings)] })
+        Ok(Self { layers: vec![Layer { file: Some(path.display().to_string()), settings }] })
     }
 
     /// Starts from a game's name, or else from a config file.
@@ -81,177 +105,192 @@ impl ConfigBuilder {
             _ if PATH_KEYS.contains(&key.as_str()) => text.into(),
             _ => text.to_lowercase().parse().unwrap_or_else(|_| text.into()),
         };
-        self.layers.push((None, Settings::from([(key, value)])));
+        self.layers.push(Settings::from([(key, value)]).into());
         self
     }
 
     /// Fills in from `base`, not from the game's defaults, whatever is not set.
     pub fn over(mut self, base: &TrainConfig) -> Result<Self> {
-        let mut settings = parse(&base.to_toml()?)?;
+        let mut settings = settings_of("", base)?;
         if self.game_spec()?.name() != base.game {
             settings.retain(|key, _| !key.starts_with("rules."));
         }
-        self.layers.insert(0, (None, settings));
+        self.layers.insert(0, settings.into());
         Ok(self)
     }
 
     /// The game that is set, with its standard rules.
     pub fn game_spec(&self) -> Result<GameSpec> {
-        match self.layers.iter().rev().find_map(|(source, layer)| Some((source, layer.get("game")?))) {
-            Some((source, Value::String(name))) => name.parse().map_err(located(source)),
-            _ => Err(located(&self.layers[0].0)(Error::invalid(
-                "the config needs a line such as game = \"tournament\"",
-            ))),
+        match self.layers.iter().rev().find_map(|layer| Some((layer, layer.settings.get("game")?))) {
+            Some((layer, Value::String(name))) => name.parse().map_err(|error| layer.locate(error)),
+            _ => Err(self.layers[0]
+                .locate(Error::invalid("the config needs a line such as game = \"tournament\""))),
         }
     }
 
-    /// The complete and checked config. With `init`, the encoding and the network's sizes are that model's.
+    /// The game with the rules that are set. They, and not the name, choose its defaults and its pretrained model.
+    fn game_with_rules(&self) -> Result<GameSpec> {
+        self.layers.iter().try_fold(self.game_spec()?, |game, layer| {
+            let rule = |(key, value): (&String, &Value)| {
+                Some((key.strip_prefix("rules.")?.to_owned(), value.as_bool()?))
+            };
+            let options: RuleOptions = layer.settings.iter().filter_map(rule).collect();
+            game.with_options(&options).map_err(|error| layer.locate(error))
+        })
+    }
+
+    /// The complete and checked config. With `init`, the encoding and the network are that model's, and
+    /// so are `env.assist` and `env.max_steps` unless they are set.
     pub fn build(&self) -> Result<TrainConfig> {
-        let mut config = self.resolve()?;
-        if let Some(path) = &config.init {
-            let model = Model::open(path, &config.spec()?)?;
-            let network = model.network_config().map_err(|error| error.at(path.display()))?;
-            let asked = config.clone();
-            (config.network, config.env.observation) = (network, model.info.env.observation);
-            let is_set = |key: &&String| self.layers.iter().any(|(_, layer)| layer.contains_key(*key));
-            if let Some(key) = asked.differences(&config)?.keys().find(is_set) {
-                return Err(Error::Invalid(format!(
-                    "{key} differs from that of the model {}; leave it unset",
-                    path.display()
-                )));
+        let Some(Value::String(path)) = merged(&self.layers, &[]).remove("init") else {
+            return self.resolve();
+        };
+        let info = Model::open(Path::new(&path), &self.game_with_rules()?)?.info;
+        let network = NetworkConfig::of(&info.architecture).map_err(|error| error.at(&path))?;
+        let mut inherited = settings_of("env.", &info.env)?;
+        inherited.remove("env.reward");
+        inherited.extend(settings_of("network.", &network)?);
+        let layers = std::iter::once(inherited.into()).chain(self.layers.iter().cloned()).collect();
+        let config = Self { layers }.resolve()?;
+        let mut fitting = TrainConfig { network, ..config.clone() };
+        fitting.env.observation = info.env.observation;
+        match config.differences(&fitting)?.into_keys().next() {
+            Some(key) => {
+                let error =
+                    Error::Invalid(format!("{key} differs from that of the model {path}; leave it unset"));
+                Err(self.locate(&[key], error))
             }
+            None => Ok(config),
         }
-        Ok(config)
     }
 
     /// [`ConfigBuilder::build`] without opening the `init` model.
     pub(in crate::learn) fn resolve(&self) -> Result<TrainConfig> {
-        let game = self.game_spec()?;
-        let mut settings = parse(BUILT_IN[0].1)?;
-        for (_, text) in BUILT_IN.iter().filter(|(name, _)| *name == game.name()) {
-            overlay(&mut settings, &parse(text)?);
+        let game = self.game_with_rules()?;
+        let of_game = GAME_DEFAULTS.iter().filter(|(name, _)| *name == game.nearest_named().name());
+        let defaults = std::iter::once(DEFAULTS).chain(of_game.map(|(_, text)| *text));
+        let defaults = defaults.map(|text| parse(text).map(Layer::from)).collect::<Result<Vec<_>>>()?;
+        let layers = [&defaults[..], &self.layers].concat();
+        let plain = merged(&layers, &[]);
+        let situations: Vec<&str> =
+            SITUATIONS.iter().filter(|(_, holds)| holds(&plain)).map(|(name, _)| *name).collect();
+        let mut settings = merged(&layers, &situations);
+
+        // An unregistered network's keys are unknown, so they are taken as they come.
+        let network = NetworkConfig::named(&text(&settings, "network.name").unwrap_or_default()).ok();
+        let sizes = network.as_ref().map(|network| settings_of("network.", network)).transpose()?;
+        let mut known = merged(&defaults, &[]);
+        known.extend(sizes.clone().unwrap_or_default());
+        known.extend(settings_of("rules.", game.options())?);
+        let known_keys: Vec<&str> =
+            known.keys().map(String::as_str).chain(OPTIONAL_KEYS.iter().copied()).collect();
+        let is_known = |key: &str| {
+            known_keys.contains(&key)
+                || (sizes.is_none() && key.strip_prefix("network.").is_some_and(|size| !size.contains('.')))
+        };
+        for layer in &self.layers {
+            layer.check_keys(is_known, &known_keys).map_err(|error| layer.locate(error))?;
         }
-        settings
-            .extend(game.options().iter().map(|(option, &value)| (format!("rules.{option}"), value.into())));
-        let known: Vec<String> =
-            settings.keys().cloned().chain(OPTIONAL_KEYS.iter().map(|&key| key.into())).collect();
-        for (source, layer) in &self.layers {
-            if let Some(key) = layer.keys().find(|key| !known.contains(key)) {
-                return Err(located(source)(unknown_key(key, &known)));
-            }
-            overlay(&mut settings, layer);
+
+        for (key, value) in
+            known.iter().filter(|(key, _)| key.starts_with("network.") || key.starts_with("rules."))
+        {
+            settings.entry(key.clone()).or_insert_with(|| value.clone());
         }
         settings.insert("game".into(), game.name().into());
-        typed(settings).map_err(|error| {
-            // A message starts with its key, which tells which layer is at fault.
-            let message = error.to_string();
-            let sets_it = |layer: &Settings| {
-                layer.keys().any(|key| key != "game" && message.contains(key.trim_start_matches("env.")))
-            };
-            match self.layers.iter().rev().find(|(_, layer)| sets_it(layer)) {
-                Some((source, _)) => located(source)(error),
-                None => error,
-            }
-        })
+        settings.retain(|key, _| plain.contains_key(TEACHER) || !key.starts_with("imitation."));
+        typed(settings).map_err(|fault| self.locate(&fault.keys, fault.error))
     }
-}
 
-impl TrainConfig {
-    /// The keys whose values differ, each with this config's value and the other's.
-    pub fn differences(&self, other: &Self) -> Result<BTreeMap<String, [String; 2]>> {
-        let both = [parse(&self.to_toml()?)?, parse(&other.to_toml()?)?];
-        let values = |key: &String| {
-            both.each_ref().map(|settings| settings.get(key).map_or("unset".into(), Value::to_string))
+    /// Adds the file of the last layer that sets one of these keys, or a key in one of these sections.
+    fn locate(&self, keys: &[String], error: Error) -> Error {
+        let is_meant = |set: &String| {
+            let set = conditions(set).1;
+            keys.iter()
+                .any(|key| set.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
         };
-        let entries = both.iter().flat_map(Settings::keys).map(|key| (key.clone(), values(key)));
-        Ok(entries.filter(|(_, [ours, theirs])| ours != theirs).collect())
+        match self.layers.iter().rev().find(|layer| layer.settings.keys().any(is_meant)) {
+            Some(layer) => layer.locate(error),
+            None => error,
+        }
     }
 }
 
-fn is_path(key: &str, text: &str) -> bool {
-    PATH_KEYS.contains(&key) && !(key == "init" && Model::means_pretrained(Path::new(text)))
-}
-
-fn located(source: &Option<String>) -> impl Fn(Error) -> Error + '_ {
-    move |error| match source {
-        Some(file) => error.at(file),
-        None => error,
+impl From<Settings> for Layer {
+    fn from(settings: Settings) -> Self {
+        Self { file: None, settings }
     }
 }
 
-fn tidy_key(key: &str) -> String {
-    key.trim().to_lowercase().replace('-', "_")
-}
+impl Layer {
+    fn locate(&self, error: Error) -> Error {
+        match &self.file {
+            Some(file) => error.at(file),
+            None => error,
+        }
+    }
 
-fn parse(text: &str) -> Result<Settings> {
-    fn flatten(prefix: &str, table: Table, settings: &mut Settings) -> Result<()> {
-        for (key, value) in table {
-            let key = format!("{prefix}{}", tidy_key(&key));
-            match value {
-                Value::Table(inner) => flatten(&format!("{key}."), inner, settings)?,
-                value => ensure!(settings.insert(key.clone(), value).is_none(), "{key} is set twice"),
+    fn check_keys(&self, is_known: impl Fn(&str) -> bool, known: &[&str]) -> Result<()> {
+        let situations: Vec<&str> = SITUATIONS.iter().map(|(name, _)| *name).collect();
+        for (needed, key) in self.settings.keys().map(|key| conditions(key)) {
+            if let Some(unknown) = needed.iter().find(|name| !situations.contains(name)) {
+                return Err(Error::unknown("situation", unknown, &situations));
+            }
+            let decides = ["game", "init", "env.assist", "env.observation", TEACHER].contains(&key)
+                || key.starts_with("rules.");
+            crate::error::ensure!(
+                needed.is_empty() || !decides,
+                "{key} decides which `when` tables apply, so it cannot be in one"
+            );
+            if !is_known(key) {
+                return Err(unknown_key(key, known));
             }
         }
         Ok(())
     }
-    let mut settings = Settings::new();
-    let table =
-        text.parse().map_err(|error: toml::de::Error| Error::invalid(error.to_string().trim_end()))?;
-    flatten("", table, &mut settings)?;
-    Ok(settings)
+
+    /// The plain settings, overridden by those of the `when` tables whose situations all hold.
+    fn in_situations(&self, situations: &[&str]) -> Settings {
+        let ranked = self.settings.iter().filter_map(|(key, value)| {
+            let (needed, key) = conditions(key);
+            let rank = |name| Some(1_u32 << situations.iter().position(|holds| holds == name)?);
+            Some((needed.iter().map(rank).sum::<Option<u32>>()?, key, value))
+        });
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_by_key(|(rank, ..)| *rank);
+        ranked.chunk_by(|a, b| a.0 == b.0).fold(Settings::new(), |settings, table| {
+            overlaid(
+                settings,
+                table.iter().map(|(_, key, value)| (key.to_string(), (*value).clone())).collect(),
+            )
+        })
+    }
 }
 
-/// Adds a layer; its `steps` replaces an earlier `seconds`, and the other way round.
-fn overlay(settings: &mut Settings, layer: &Settings) {
+/// Splits `when.board.when.init.ppo.clip` into its situations and its key.
+fn conditions(mut key: &str) -> (Vec<&str>, &str) {
+    let mut situations = Vec::new();
+    while let Some((situation, rest)) = key.strip_prefix("when.").and_then(|rest| rest.split_once('.')) {
+        situations.push(situation);
+        key = rest;
+    }
+    (situations, key)
+}
+
+fn merged(layers: &[Layer], situations: &[&str]) -> Settings {
+    layers.iter().map(|layer| layer.in_situations(situations)).fold(Settings::new(), overlaid)
+}
+
+/// Later `steps` replace earlier `seconds`, and the other way round.
+fn overlaid(mut settings: Settings, later: Settings) -> Settings {
     const LENGTH_KEYS: [&str; 2] = ["steps", "seconds"];
-    if LENGTH_KEYS.iter().any(|key| layer.contains_key(*key)) {
+    if LENGTH_KEYS.iter().any(|key| later.contains_key(*key)) {
         settings.retain(|key, _| !LENGTH_KEYS.contains(&key.as_str()));
     }
-    settings.extend(layer.clone());
+    settings.extend(later);
+    settings
 }
 
-/// Suggests the key with the nearest last part, since a key is often put in the wrong section.
-fn unknown_key(key: &str, known: &[String]) -> Error {
-    let last_part = |key| str::rsplit(key, '.').next().unwrap_or(key);
-    let parts: Vec<&str> = known.iter().map(|key| last_part(key)).collect();
-    let whole: Vec<&str> = known.iter().map(String::as_str).collect();
-    let by_part = nearest(last_part(key), &parts)
-        .and_then(|part| whole.iter().copied().find(|key| last_part(key) == part));
-    match by_part.or_else(|| nearest(key, &whole)) {
-        Some(near) => Error::Invalid(format!("unknown key `{key}`; did you mean `{near}`?")),
-        None => Error::unknown("key", key, &whole),
-    }
-}
-
-fn typed(settings: Settings) -> Result<TrainConfig> {
-    let mut root = Table::new();
-    for (key, value) in settings {
-        let value = match value {
-            // So that `1e6` can be a number of steps.
-            Value::Float(number) if number.fract() == 0.0 && number.abs() < 2_f64.powi(53) => {
-                Value::Integer(number as i64)
-            }
-            Value::String(path) if is_path(&key, &path) => std::path::absolute(&path)
-                .map_err(Error::file(Path::new(&path)))?
-                .display()
-                .to_string()
-                .into(),
-            Value::String(word) => word.trim().to_lowercase().into(),
-            value => value,
-        };
-        match key.split_once('.') {
-            Some((section, name)) => {
-                let section = root.entry(section).or_insert_with(|| Table::new().into());
-                section
-                    .as_table_mut()
-                    .expect("no key is both a section and a value")
-                    .insert(name.into(), value)
-            }
-            None => root.insert(key, value),
-        };
-    }
-    let config: TrainConfig = serde_path_to_error::deserialize(Value::Table(root))
-        .map_err(|error| Error::invalid(error.inner().message()).at(error.path()))?;
-    config.check()?;
-    Ok(config)
+fn text(settings: &Settings, key: &str) -> Option<String> {
+    Some(settings.get(key)?.as_str()?.trim().to_lowercase())
 }

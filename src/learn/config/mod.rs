@@ -1,27 +1,20 @@
-//! The settings of a training run. `configs/tournament.toml` explains each key.
+//! The settings of a training run. `configs/defaults.toml` explains each key.
 
 mod builder;
+mod check;
+mod settings;
 
 pub use builder::ConfigBuilder;
 
-use std::fmt::Display;
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::NetworkConfig;
 use crate::env::Deals;
-use crate::error::ensure;
 use crate::files::FormatVersion;
 use crate::games::RuleOptions;
 use crate::{EnvConfig, Error, GameSpec, Result, Solitaire, record};
-
-/// The most steps in a batch, which is held in memory.
-const MAX_BATCH: usize = 1 << 20;
-
-/// Bounds the memory of scoring all environments at once.
-const MAX_ROLLOUT_UNITS: usize = 1 << 21;
 
 /// A complete config; [`ConfigBuilder`] makes one from a game's defaults and what differs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,10 +39,12 @@ pub struct TrainConfig {
     pub env: EnvConfig,
     /// What to train on.
     pub deals: DealsConfig,
-    /// The built-in network's sizes.
+    /// Which network, and its sizes.
     pub network: NetworkConfig,
-    /// The algorithm.
+    /// The settings of PPO, which the run uses unless it imitates.
     pub ppo: PpoConfig,
+    /// The settings of imitation, if the run has a teacher.
+    pub imitation: Option<ImitationConfig>,
     /// Validation, checkpoints and the final evaluation.
     pub report: ReportConfig,
 }
@@ -107,9 +102,37 @@ impl PpoConfig {
     pub fn batch_size(&self) -> usize {
         self.envs.saturating_mul(self.rollout_steps)
     }
+
+    /// A step's configured reward after `shaping_fade`, when this share of the run is done.
+    #[inline]
+    pub fn faded(&self, reward: f32, is_won: bool, fraction_done: f64) -> f32 {
+        reward + (self.shaping_fade * fraction_done).min(1.0) as f32 * (f32::from(is_won) - reward)
+    }
 }
 
-/// How a run is watched and saved. None of this changes the weights of a run of fixed steps.
+/// The settings of imitation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ImitationConfig {
+    /// An agent's name, or a `.jsonl` file of records.
+    pub teacher: String,
+    /// The teacher's games in a batch.
+    pub games: u64,
+    /// The positions of one optimiser step.
+    pub minibatch_size: usize,
+    /// Passes over a batch.
+    pub epochs: usize,
+    /// Adam's step size at the start.
+    pub learning_rate: f64,
+    /// Adam's step size at the end; it changes linearly.
+    pub final_learning_rate: f64,
+    /// The weight of the value loss.
+    pub value_weight: f64,
+    /// The limit on the norm of the whole gradient.
+    pub max_gradient_norm: f64,
+}
+
+/// How a run is watched and saved. None of this changes what a run of fixed steps learns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReportConfig {
@@ -123,11 +146,6 @@ pub struct ReportConfig {
     pub evaluation_deals: u64,
 }
 
-fn within<T: PartialOrd + Display>(key: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
-    ensure!(range.contains(&value), "{key} must be from {} to {}, not {value}", range.start(), range.end());
-    Ok(())
-}
-
 impl TrainConfig {
     /// The game and its rules.
     pub fn spec(&self) -> Result<GameSpec> {
@@ -137,56 +155,6 @@ impl TrainConfig {
     /// The config as TOML, with every key.
     pub fn to_toml(&self) -> Result<String> {
         toml::to_string(self).map_err(Error::invalid)
-    }
-
-    /// Refuses a value out of range, by its key.
-    pub fn check(&self) -> Result<()> {
-        let Self { ppo, report, deals, .. } = self;
-        self.spec()?;
-        match (self.steps, self.seconds) {
-            (Some(steps), None) => within("steps", steps, 1..=10_u64.pow(15))?,
-            (None, Some(seconds)) => within("seconds", seconds, 0.001..=1e9)?,
-            _ => return Err(Error::invalid("set either steps or seconds, not both")),
-        }
-        within("seed", self.seed, 0..=i64::MAX as u64)?;
-        self.env.check()?;
-        self.network.check()?;
-        ensure!(
-            deals.positions.is_none() || deals.count.is_none(),
-            "set either deals.positions or deals.count, not both"
-        );
-        ensure!(deals.first.is_none() || deals.count.is_some(), "deals.first needs deals.count");
-        within("deals.count", deals.count.unwrap_or(1), 1..=i64::MAX as u64)?;
-        within("deals.revisit", deals.revisit, 0.0..=0.99)?;
-        within("ppo.envs", ppo.envs, 1..=1 << 16)?;
-        within("ppo.rollout_steps", ppo.rollout_steps, 1..=MAX_BATCH)?;
-        within("ppo.envs times ppo.rollout_steps", ppo.batch_size(), 1..=MAX_BATCH)?;
-        within(
-            "ppo.envs times the network's widest layer",
-            ppo.envs * self.network.widest(),
-            1..=MAX_ROLLOUT_UNITS,
-        )?;
-        // So that every worker has a step in every minibatch.
-        within(
-            "ppo.minibatches",
-            ppo.minibatches,
-            1..=ppo.rollout_steps * ppo.envs.min(super::ppo::MIN_ENVS_PER_WORKER),
-        )?;
-        within("ppo.epochs", ppo.epochs, 1..=100)?;
-        within("ppo.learning_rate", ppo.learning_rate, 0.0..=1.0)?;
-        within("ppo.final_learning_rate", ppo.final_learning_rate, 0.0..=1.0)?;
-        within("ppo.entropy", ppo.entropy, 0.0..=10.0)?;
-        within("ppo.final_entropy", ppo.final_entropy, 0.0..=10.0)?;
-        within("ppo.shaping_fade", ppo.shaping_fade, 0.0..=100.0)?;
-        within("ppo.gamma", ppo.gamma, 0.0..=1.0)?;
-        within("ppo.lambda", ppo.lambda, 0.0..=1.0)?;
-        within("ppo.clip", ppo.clip, 0.001..=10.0)?;
-        within("ppo.value_weight", ppo.value_weight, 0.0..=1000.0)?;
-        within("ppo.max_gradient_norm", ppo.max_gradient_norm, 0.000_001..=1e9)?;
-        within("report.validation_steps", report.validation_steps, 1..=10_u64.pow(15))?;
-        within("report.validation_deals", report.validation_deals, 0..=10_000_000)?;
-        within("report.checkpoint_seconds", report.checkpoint_seconds, 0.0..=1e9)?;
-        within("report.evaluation_deals", report.evaluation_deals, 1..=10_000_000)
     }
 
     /// What to train on.
@@ -201,21 +169,5 @@ impl TrainConfig {
             },
             (None, None) => Deals::training(rules),
         })
-    }
-
-    /// The deals of the final evaluation: from deal 0, or from past those that the run trained on.
-    pub fn unseen_deals<G: Solitaire>(&self) -> Result<Deals<G>> {
-        let (rules, count) = (self.spec()?.rules::<G>()?, self.report.evaluation_deals);
-        let mut seen: Vec<RangeInclusive<u64>> = match self.training_deals::<G>()? {
-            Deals::Numbered { first, count, .. } => vec![first..=first + (count - 1)],
-            Deals::Listed(starts) => {
-                starts.iter().filter_map(|start| start.deal).map(|deal| deal..=deal).collect()
-            }
-        };
-        seen.sort_by_key(|range| *range.start());
-        let skip = |first: u64, seen: &RangeInclusive<u64>| {
-            if *seen.start() < first + count { first.max(seen.end() + 1) } else { first }
-        };
-        Ok(Deals::Numbered { rules, first: seen.iter().fold(0, skip), count })
     }
 }

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use burn::tensor::{Device, Int, Tensor, TensorData};
 
+use super::{MASKED_LOGIT, RowLists, numbers, sum_rows};
+use crate::encoding::Field;
 use crate::{ActionSet, ObservationSpec};
 
 /// Positions, each with at least one legal move.
@@ -127,9 +129,25 @@ impl Batch {
                 }
             }
         }
-        let scaled =
-            bytes.iter().zip(highs.iter().cycle()).map(|(&byte, &high)| f32::from(byte) / f32::from(high));
-        Tensor::from_data(TensorData::new(scaled.collect(), [self.positions(), highs.len()]), device)
+        scaled(&bytes, &highs, device)
+    }
+
+    /// The `position` fields, `[positions, spec.position_len()]`, each byte divided by its highest value.
+    pub fn scaled_positions(&self, device: &Device) -> Tensor<2> {
+        scaled(&self.position_bytes, &highs_of(self.spec.position), device)
+    }
+
+    /// The `per_move` fields, `[legal moves, spec.move_len()]`, scaled in the same way.
+    ///
+    /// # Panics
+    /// If the encoding has none.
+    pub fn scaled_moves(&self, device: &Device) -> Tensor<2> {
+        scaled(&self.move_bytes, &highs_of(self.spec.per_move), device)
+    }
+
+    /// From a row for each position to a copy of it for each of its legal moves.
+    pub fn repeat_for_moves(&self, per_position: Tensor<2>) -> Tensor<2> {
+        sum_rows(per_position, RowLists::of_equal_length(self.owners.clone(), 1))
     }
 
     /// Picks the legal moves' logits out of `[positions, spec.actions]`.
@@ -141,4 +159,42 @@ impl Batch {
         let indices = Tensor::<1, Int>::from_data(indices.as_slice(), &logits.device());
         logits.flatten::<1>(0, 1).select(0, indices)
     }
+
+    /// Turns the legal moves' logits into log-probabilities: a log-softmax over each position's moves.
+    pub fn log_softmax(&self, logits: Tensor<1>) -> Tensor<1> {
+        // Subtracting a constant changes neither the result nor the gradient, and keeps `exp` finite.
+        let mut highest = numbers(logits.clone()).expect("a float tensor reads as f32");
+        for position in 0..self.positions() {
+            let logits = &mut highest[self.moves_of(position)];
+            logits.fill(logits.iter().copied().fold(f32::MIN, f32::max));
+        }
+        let highest = Tensor::from_floats(highest.as_slice(), &logits.device());
+        let shifted = (logits - highest).clamp_min(MASKED_LOGIT);
+        let log_totals = self.sum_over_moves(shifted.clone().exp()).log();
+        shifted - self.repeat_for_moves(log_totals.unsqueeze_dim(1)).squeeze_dim(1)
+    }
+
+    /// From a number for each legal move to their sum for each position.
+    pub fn sum_over_moves(&self, per_move: Tensor<1>) -> Tensor<1> {
+        sum_rows(per_move.unsqueeze_dim(1), RowLists::consecutive(&self.bounds)).squeeze_dim(1)
+    }
+
+    /// From a number for each legal move to that of one move of each position, which `choices`
+    /// gives by its place among the position's legal moves.
+    pub fn chosen(&self, per_move: Tensor<1>, choices: impl IntoIterator<Item = usize>) -> Tensor<1> {
+        let moves = self.bounds.iter().zip(choices).map(|(first, choice)| first + choice as u32);
+        sum_rows(per_move.unsqueeze_dim(1), RowLists::of_equal_length(moves.collect(), 1)).squeeze_dim(1)
+    }
+}
+
+fn highs_of(fields: &[Field]) -> Vec<u8> {
+    fields.iter().flat_map(|field| std::iter::repeat_n(field.max, field.len)).collect()
+}
+
+/// A row for each run of bytes that is as long as `highs`.
+fn scaled(bytes: &[u8], highs: &[u8], device: &Device) -> Tensor<2> {
+    let rows = bytes.chunks_exact(highs.len());
+    let shape = [rows.len(), highs.len()];
+    let numbers = rows.flat_map(|row| row.iter().zip(highs).map(|(&byte, &high)| f32::from(byte) / f32::from(high)));
+    Tensor::from_data(TensorData::new(numbers.collect(), shape), device)
 }

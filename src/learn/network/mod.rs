@@ -1,25 +1,29 @@
-//! The trait that a network implements, and the built-in network.
+//! The trait that a network implements, the built-in networks, and what helps to write one.
 
+mod any;
 mod batch;
 mod move_scorer;
-mod row_products;
-mod row_sums;
-mod table;
+pub mod onnx;
+mod ops;
+mod policy;
+mod processor;
+mod registry;
 
+pub use any::AnyNetwork;
 pub use batch::Batch;
-pub use move_scorer::{MoveScorer, NetworkConfig};
-pub use row_sums::{RowLists, sum_rows};
-pub use table::TableLayout;
+pub use move_scorer::{MoveScorer, MoveScorerSizes};
+pub use ops::{RowLists, TableLayout, sum_rows};
+pub use policy::NetworkPolicy;
+pub use processor::Processor;
+pub use registry::{NetworkConfig, register};
 
 use std::sync::{Mutex, PoisonError};
 
 use burn::module::{Module, ModuleVisitor, Param};
 use burn::tensor::{Device, Tensor};
-use ndarray::{Array1, Array2, ArrayView2};
 
-use crate::agents::Policy;
 use crate::error::ensure;
-use crate::{ActionSet, Encoding, Error, ObservationSpec, Result};
+use crate::{Error, Result};
 
 /// The logit that stands for a masked action. Unlike negative infinity, it keeps entropies finite.
 pub const MASKED_LOGIT: f32 = -1e9;
@@ -32,13 +36,25 @@ pub struct Output {
     pub values: Tensor<1>,
 }
 
-/// A Burn module that the trainer can train.
+/// A Burn module that the trainer can train. Once it is [registered](register), the command can
+/// train, evaluate and export it too; `examples/custom_network.rs` shows all of that.
 pub trait Network: Module + Sync + 'static {
     /// Scores the legal moves and the positions of a batch. The module is on `device`.
     fn forward(&self, batch: &Batch, device: &Device) -> Output;
 
-    /// What a model file says of this network: its `name`, and whatever is needed to build it again.
+    /// What a model file says of this network: its `name`, and the sizes that build it again.
     fn architecture(&self) -> serde_json::Value;
+
+    /// Adds the same computation to an ONNX graph. By default a network has no ONNX form.
+    fn onnx(&self, _graph: &mut onnx::Graph) -> Option<onnx::Output> {
+        None
+    }
+
+    /// Roughly how many numbers a position takes in the widest layer. That decides how many
+    /// positions the trainer puts through the network at once.
+    fn widest_layer(&self) -> usize {
+        64
+    }
 }
 
 /// Builds a module whose first weights depend only on `seed`.
@@ -56,6 +72,17 @@ pub fn seeded<M: Module>(seed: u64, device: &Device, build: impl FnOnce(&Device)
     let module = build(device);
     module.visit(&mut Draw);
     module
+}
+
+/// Refuses a size of a built-in network that is out of range.
+fn check_size(key: &str, size: usize, most: usize) -> Result<()> {
+    ensure!((1..=most).contains(&size), "network.{key} must be from 1 to {most}, not {size}");
+    Ok(())
+}
+
+/// The device that a module is on.
+pub(super) fn device_of(module: &impl Module) -> Device {
+    module.devices().first().cloned().unwrap_or_else(Device::flex)
 }
 
 /// A tensor's numbers, row after row.
@@ -76,62 +103,5 @@ impl Output {
             batch.positions()
         );
         Ok((logits, values))
-    }
-}
-
-/// A network ready to play, as a [`Policy`].
-#[derive(Clone, Debug)]
-pub struct NetworkPolicy<N> {
-    network: N,
-    encoding: Encoding,
-    spec: ObservationSpec,
-    device: Device,
-}
-
-impl<N: Network> NetworkPolicy<N> {
-    /// Wraps a network that reads this encoding of the game `G`.
-    pub fn new<G: crate::Encode>(network: &N, encoding: Encoding) -> Self {
-        let network = network.valid();
-        let device = network.devices().first().cloned().unwrap_or_else(Device::flex);
-        Self { network, encoding, spec: G::spec(encoding), device }
-    }
-
-    /// The logits, [`MASKED_LOGIT`] where masked, and the values.
-    pub fn predict(
-        &self,
-        observations: ArrayView2<u8>,
-        masks: ArrayView2<i8>,
-    ) -> Result<(Array2<f32>, Array1<f32>)> {
-        let (rows, size, actions) = (masks.nrows(), self.spec.size(), self.spec.actions);
-        ensure!(
-            rows > 0 && observations.dim() == (rows, size) && masks.ncols() == actions,
-            "{} needs rows of {size} bytes and masks of {actions}, not shapes {:?} and {:?}",
-            self.spec.name,
-            observations.dim(),
-            masks.dim()
-        );
-        let (observations, masks) = (observations.as_standard_layout(), masks.as_standard_layout());
-        let mut batch = Batch::new(self.spec);
-        for (observation, mask) in observations.rows().into_iter().zip(masks.rows()) {
-            let legal = ActionSet::from_mask(mask.to_slice().expect("a row is contiguous"));
-            ensure!(!legal.is_empty(), "a mask has no legal action");
-            batch.push(observation.to_slice().expect("a row is contiguous"), legal);
-        }
-        let (scores, values) = self.network.forward(&batch, &self.device).read(&batch)?;
-        let mut logits = Array2::from_elem((rows, actions), MASKED_LOGIT);
-        for ((&row, &action), score) in batch.owners().iter().zip(batch.actions()).zip(scores) {
-            logits[[row as usize, action.into()]] = score;
-        }
-        Ok((logits, values.into()))
-    }
-}
-
-impl<N: Network> Policy for NetworkPolicy<N> {
-    fn encoding(&self) -> Encoding {
-        self.encoding
-    }
-
-    fn logits(&self, observations: ArrayView2<u8>, masks: ArrayView2<i8>) -> Result<Array2<f32>> {
-        Ok(self.predict(observations, masks)?.0)
     }
 }

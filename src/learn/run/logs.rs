@@ -9,16 +9,25 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use protobuf::Message;
-use tensorboard_proto::event::Event;
+use tensorboard_proto::event::{Event, SessionLog_SessionStatus};
 use tensorboard_rs::record_writer::RecordWriter;
 use tensorboard_rs::summary::scalar;
 
-use super::Run;
+use super::folder;
+use crate::files::run_folder;
 use crate::learn::Metrics;
 use crate::{Error, Result};
 
 /// TensorBoard reads any file with `tfevents` in its name. A run has only one, so it shows one curve.
-const EVENTS: &str = "events.out.tfevents.0.solitaire-gym";
+const EVENTS_PREFIX: &str = "events.out.tfevents.";
+const EVENTS_SUFFIX: &str = ".solitaire-gym";
+
+/// A name that sorts after every earlier one. A running TensorBoard remembers how far it has read each
+/// file, so contents that do not simply go on from there need a new name.
+fn new_events_name() -> String {
+    let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+    format!("{EVENTS_PREFIX}{}.{:06}{EVENTS_SUFFIX}", now.as_secs(), now.subsec_micros())
+}
 
 pub struct Logs {
     lines: Log,
@@ -62,7 +71,13 @@ impl Log {
 
 impl Logs {
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { lines: Log::open(folder.join(Run::METRICS))?, events: Log::open(folder.join(EVENTS))? })
+        let is_ours = |name: &String| name.starts_with(EVENTS_PREFIX) && name.ends_with(EVENTS_SUFFIX);
+        let events =
+            folder::entries(folder)?.into_iter().filter(is_ours).max().unwrap_or_else(new_events_name);
+        Ok(Self {
+            lines: Log::open(folder.join(run_folder::METRICS))?,
+            events: Log::open(folder.join(events))?,
+        })
     }
 
     pub fn append(&mut self, metrics: &Metrics) -> Result<()> {
@@ -71,6 +86,10 @@ impl Logs {
             let mut header = Event::new();
             header.set_file_version("brain.Event:2".to_owned());
             self.append_event(header)?;
+            // This makes TensorBoard drop whatever it has read of this folder before.
+            let mut start = Event::new();
+            start.mut_session_log().set_status(SessionLog_SessionStatus::START);
+            self.append_event(start)?;
         }
         let mut event = Event::new();
         event.set_step(metrics.steps as i64);
@@ -96,8 +115,13 @@ impl Logs {
     }
 
     /// Drops what was written since [`Logs::sync`] returned these lengths.
-    pub fn rewind(&self, [lines, events]: [u64; 2]) -> Result<()> {
+    pub fn rewind(&mut self, [lines, events]: [u64; 2]) -> Result<()> {
         self.lines.cut(lines)?;
+        if events < self.events.length()? {
+            let renamed = self.events.path.with_file_name(new_events_name());
+            std::fs::rename(&self.events.path, &renamed).map_err(Error::file(&self.events.path))?;
+            self.events.path = renamed;
+        }
         self.events.cut(events)
     }
 }

@@ -1,138 +1,107 @@
-//! A run folder: its config, model, checkpoint and logs.
+//! A run folder: its config, models, checkpoint and logs.
 
+mod algorithm;
+mod checkpoint;
+mod folder;
+mod keeper;
 mod logs;
+mod result;
 
-use std::fs::{self, File, TryLockError};
+pub use algorithm::Algorithm;
+pub use keeper::Choice;
+pub use result::RunResult;
+
+use std::fs::{self, File};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use safetensors::Dtype;
-use serde::{Deserialize, Serialize};
+use burn::tensor::Device;
 
+use self::checkpoint::{Checkpoint, check_unchanged};
+use self::keeper::{Keeper, Validation};
 use self::logs::Logs;
-use super::export::Container;
-use super::{ConfigBuilder, Metrics, MoveScorer, Network, TrainConfig, Trainer};
-use crate::agents::BuiltIn;
+use super::{AnyNetwork, ConfigBuilder, Learner, Metrics, Model, Network, TrainConfig};
 use crate::error::ensure;
-use crate::eval::{Tally, evaluate};
-use crate::files::{self, FormatVersion};
+use crate::files::{self, run_folder};
 use crate::{Error, Result, Solitaire};
 
-const CHECKPOINT_KIND: &str = "checkpoint";
-const CHECKPOINT_PARTS: [&str; 3] = ["network", "optimizer", "progress"];
-
 /// A folder that one process is training in.
+///
+/// ```
+/// use std::ops::ControlFlow;
+///
+/// use solitaire_gym::Tournament;
+/// use solitaire_gym::learn::{ConfigBuilder, Processor, Run, Trainer};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let folder = folder.path();
+/// let config = ConfigBuilder::game("tournament").set("steps", "1e4").set("report.evaluation_deals", "100").build()?;
+/// let mut trainer = Trainer::<Tournament, _>::new(&config, 1, &Processor::Cpu.device()?)?;
+/// let mut run = Run::create(folder, &config)?;
+/// run.train(&mut trainer, |_, _| ControlFlow::Continue(()))?;
+/// println!("{}", run.result(&trainer)?.network.summary());
+/// # Ok::<(), solitaire_gym::Error>(())
+/// ```
 pub struct Run {
     folder: PathBuf,
     config: TrainConfig,
     logs: Logs,
+    keeper: Keeper,
+    /// The latest validation that was logged.
+    validation: Option<Validation>,
+    /// The steps at which this process last wrote the models, and what it chose then.
+    published: Option<(u64, Option<Choice>)>,
     latest_save: Instant,
-    /// Locked until this is dropped or the process ends.
     _lock: File,
 }
 
-/// How a finished run's network and the two baselines did on unseen deals.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RunResult {
-    version: FormatVersion<1>,
-    /// The steps of training.
-    pub steps: u64,
-    /// The time that they took.
-    pub seconds: f64,
-    /// Random play.
-    pub random: Tally,
-    /// The greedy agent.
-    pub greedy: Tally,
-    /// The trained network.
-    pub network: Tally,
-}
-
 impl Run {
-    /// The complete config.
-    pub const CONFIG: &str = "config.toml";
-    /// The network as of the latest checkpoint.
-    pub const MODEL: &str = "model.safetensors";
-    /// All that is needed to go on.
-    pub const CHECKPOINT: &str = "checkpoint.bin";
-    /// A line of [`Metrics`] for each batch.
-    pub const METRICS: &str = "metrics.jsonl";
-    /// The [`RunResult`] of a finished run.
-    pub const RESULT: &str = "result.json";
-    const LOCK: &str = ".lock";
-
     /// Starts a run in a new or empty folder.
     pub fn create(folder: &Path, config: &TrainConfig) -> Result<Self> {
-        let check_vacant = || {
-            ensure!(
-                !Self::exists(folder),
-                "{} already holds a run; resume it, or choose another folder",
-                folder.display()
-            );
-            let is_ours = |name: &str| name == Self::LOCK || name.starts_with(files::DRAFT_PREFIX);
-            let stranger = entries(folder)?.into_iter().find(|name| !is_ours(name));
-            ensure!(stranger.is_none(), "{} is not empty; a run needs a folder of its own", folder.display());
-            Ok(())
-        };
         let text = config.to_toml()?;
         fs::create_dir_all(folder).map_err(Error::file(folder))?;
-        check_vacant()?;
-        let lock = Self::lock(folder)?;
-        check_vacant()?;
-        files::write_run_file(&folder.join(Self::CONFIG), text.as_bytes())?;
+        folder::check_vacant(folder)?;
+        let lock = folder::lock(folder)?;
+        folder::check_vacant(folder)?;
+        files::write_run_file(&folder.join(run_folder::CONFIG), text.as_bytes())?;
         Self::start(folder, config.clone(), lock)
     }
 
     /// Opens a run to go on with it. Whatever `asked` sets must agree with the run's config.
     pub fn reopen(folder: &Path, asked: ConfigBuilder) -> Result<Self> {
-        let lock = Self::lock(folder)?;
-        let config = ConfigBuilder::file(&folder.join(Self::CONFIG))?.resolve()?;
+        let lock = folder::lock(folder)?;
+        let config = ConfigBuilder::file(&folder.join(run_folder::CONFIG))?.resolve()?;
         check_unchanged(&config, &asked.over(&config)?.resolve()?)
             .map_err(|error| error.at(folder.display()))?;
         Self::start(folder, config, lock)
     }
 
-    /// Whether a folder holds a run.
-    pub fn exists(folder: &Path) -> bool {
-        folder.join(Self::CONFIG).exists()
-    }
-
-    /// The metrics that a run has logged, less a last line that is still being written.
-    pub fn metrics(folder: &Path) -> Result<Vec<Metrics>> {
-        let path = folder.join(Self::METRICS);
-        let lines = serde_json::Deserializer::from_reader(files::open_text(&path)?).into_iter();
-        let whole = lines.filter(|line| !line.as_ref().is_err_and(serde_json::Error::is_eof));
-        whole.collect::<Result<_, _>>().map_err(|error| Error::invalid(error).at(path.display()))
-    }
-
-    fn lock(folder: &Path) -> Result<File> {
-        let file = File::options()
-            .append(true)
-            .create(true)
-            .open(folder.join(Self::LOCK))
-            .map_err(Error::file(folder))?;
-        match file.try_lock() {
-            Ok(()) => Ok(file),
-            Err(TryLockError::WouldBlock) => Err(Error::Invalid(format!(
-                "{}: another process is training in this folder",
-                folder.display()
-            ))),
-            Err(TryLockError::Error(cause)) => Err(Error::file(folder)(cause)),
-        }
-    }
-
     fn start(folder: &Path, config: TrainConfig, lock: File) -> Result<Self> {
-        // Those of a process that was killed.
-        for draft in entries(folder)?.iter().filter(|name| name.starts_with(files::DRAFT_PREFIX)) {
-            fs::remove_file(folder.join(draft)).map_err(Error::file(folder))?;
-        }
+        folder::remove_drafts(folder)?;
         Ok(Self {
             folder: folder.to_owned(),
             config,
             logs: Logs::open(folder)?,
+            keeper: Keeper::default(),
+            validation: None,
+            published: None,
             latest_save: Instant::now(),
             _lock: lock,
         })
+    }
+
+    /// Whether a folder holds a run.
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(run_folder::CONFIG).exists()
+    }
+
+    /// The metrics that a run has logged, less a last line that is still being written.
+    pub fn metrics(folder: &Path) -> Result<Vec<Metrics>> {
+        let path = folder.join(run_folder::METRICS);
+        let lines = serde_json::Deserializer::from_reader(files::open_text(&path)?).into_iter();
+        let whole = lines.filter(|line| !line.as_ref().is_err_and(serde_json::Error::is_eof));
+        whole.collect::<Result<_, _>>().map_err(|error| Error::invalid(error).at(path.display()))
     }
 
     /// The run's config.
@@ -140,135 +109,145 @@ impl Run {
         &self.config
     }
 
-    /// A trainer of the built-in network, [restored](Run::restore) to where the run stands.
-    pub fn trainer<G: Solitaire>(
-        &mut self,
-        threads: usize,
-        device: &burn::tensor::Device,
-    ) -> Result<Trainer<G, MoveScorer>> {
-        // A checkpoint replaces the first weights, whose file may be gone by now.
-        let init = self.config.init.clone().filter(|_| !self.folder.join(Self::CHECKPOINT).exists());
-        let mut trainer = Trainer::new(&TrainConfig { init, ..self.config.clone() }, threads, device)?;
-        self.restore(&mut trainer)?;
-        Ok(trainer)
+    fn checkpoint(&self) -> Result<Option<Checkpoint>> {
+        let path = self.folder.join(run_folder::CHECKPOINT);
+        path.exists().then(|| Checkpoint::read(&path)).transpose()
     }
 
-    /// Brings a new trainer to the checkpoint, if there is one, and drops what was logged after it.
-    pub fn restore<G: Solitaire, N: Network>(&mut self, trainer: &mut Trainer<G, N>) -> Result<()> {
-        let path = self.folder.join(Self::CHECKPOINT);
-        if !path.exists() {
+    /// The number of threads at the latest checkpoint. With the same number, the run goes on exactly
+    /// as it would have without a stop.
+    pub fn threads(&self) -> Result<Option<usize>> {
+        Ok(self.checkpoint()?.and_then(|checkpoint| checkpoint.threads()))
+    }
+
+    /// A learner of the run's network, for an algorithm that is then [restored](Run::restore).
+    pub fn learner<G: Solitaire>(&self, threads: usize, device: &Device) -> Result<Learner<G, AnyNetwork>> {
+        match self.folder.join(run_folder::CHECKPOINT).exists() {
+            // The checkpoint replaces the first weights, whose file may be gone by now.
+            true => Learner::new(&TrainConfig { init: None, ..self.config.clone() }, threads, device),
+            false => Learner::new(&self.config, threads, device),
+        }
+    }
+
+    /// Brings a new algorithm to the checkpoint, if there is one, and drops what was logged after it.
+    pub fn restore<G: Solitaire, N: Network>(&mut self, algorithm: &mut impl Algorithm<G, N>) -> Result<()> {
+        let path = self.folder.join(run_folder::CHECKPOINT);
+        let Some(checkpoint) = self.checkpoint()? else {
             ensure!(
-                !self.folder.join(Self::MODEL).exists(),
+                !self.folder.join(run_folder::MODEL).exists(),
                 "{} is missing, and starting afresh would overwrite the model; train from that model in another folder",
                 path.display()
             );
             return self.logs.rewind([0, 0]);
-        }
-        let bytes = Container::read(&path, CHECKPOINT_KIND)?;
-        let mut take_up = || {
-            let mut file = Container::parse(&bytes, CHECKPOINT_KIND)?;
-            file.verify()?;
-            check_unchanged(&file.get_json("config")?, &self.config)?;
-            trainer.restore(
-                CHECKPOINT_PARTS
-                    .map(|part| file.tensors.remove(part).map(|(.., bytes)| bytes).unwrap_or_default()),
-            )?;
-            file.get_json("log_lengths")
         };
-        let log_lengths = take_up().map_err(|error| error.at(path.display()))?;
-        self.logs.rewind(log_lengths)?;
-        // The last process may have ended between writing the checkpoint and the model.
-        files::write_run_file(&self.folder.join(Self::MODEL), &trainer.model()?.to_safetensors()?)
+        let log_lengths;
+        (self.keeper, log_lengths) =
+            checkpoint.restore(&self.config, algorithm).map_err(|error| error.at(path.display()))?;
+        self.logs.rewind(log_lengths)
     }
 
     /// Appends to `metrics.jsonl` and to the TensorBoard events.
     pub fn log(&mut self, metrics: &Metrics) -> Result<()> {
+        self.validation =
+            metrics.validation_win_rate.map(|win_rate| Validation { steps: metrics.steps, win_rate });
         self.logs.append(metrics)
     }
 
-    /// Writes the checkpoint and the model, each whole or not at all.
-    pub fn save<G: Solitaire, N: Network>(&mut self, trainer: &Trainer<G, N>) -> Result<()> {
-        let model = trainer.model().map_err(|error| error.at("training diverged"))?;
-        let metadata = [
-            ("config", serde_json::json!(self.config)),
-            ("log_lengths", serde_json::json!(self.logs.sync()?)),
-        ];
-        let parts = CHECKPOINT_PARTS.into_iter().zip(trainer.snapshot()?);
-        let checkpoint = Container {
-            metadata: metadata.map(|(key, value)| (key.to_owned(), value.to_string())).into(),
-            tensors: parts
-                .map(|(part, bytes)| (part.to_owned(), (Dtype::U8, vec![bytes.len()], bytes)))
-                .collect(),
-        };
-        files::write_run_file(&self.folder.join(Self::CHECKPOINT), &checkpoint.into_bytes(CHECKPOINT_KIND)?)?;
-        files::write_run_file(&self.folder.join(Self::MODEL), &model.to_safetensors()?)?;
+    /// The logged validation of the network as it is now, if there is one.
+    fn win_rate_at(&self, steps: u64) -> Option<f64> {
+        self.validation.filter(|validation| validation.steps == steps).map(|validation| validation.win_rate)
+    }
+
+    /// Writes the checkpoint and then the models, each whole or not at all.
+    pub fn save<G: Solitaire, N: Network>(&mut self, algorithm: &impl Algorithm<G, N>) -> Result<()> {
+        let learner = algorithm.learner();
+        let last = learner.model().map_err(|error| error.at("training diverged"))?;
+        self.keeper.consider(learner, self.win_rate_at(learner.steps()))?;
+        let path = self.folder.join(run_folder::CHECKPOINT);
+        checkpoint::write(&path, &self.config, algorithm, &self.keeper, self.logs.sync()?)?;
+        self.publish(learner, &last)?;
         self.latest_save = Instant::now();
         Ok(())
     }
 
-    /// [`Run::save`], if the configured time has passed or training is finished.
-    pub fn save_if_due<G: Solitaire, N: Network>(&mut self, trainer: &Trainer<G, N>) -> Result<()> {
-        let is_due = self.latest_save.elapsed().as_secs_f64() >= self.config.report.checkpoint_seconds;
-        if is_due || trainer.is_finished() { self.save(trainer) } else { Ok(()) }
+    /// Writes the network that the run stands for, the best validated one, and the last if that is not the first.
+    fn publish<G: Solitaire, N: Network>(&mut self, learner: &Learner<G, N>, last: &Model) -> Result<()> {
+        let write =
+            |name, model: &Model| files::write_run_file(&self.folder.join(name), &model.to_safetensors()?);
+        let rival = self.keeper.rival(learner, self.win_rate_at(learner.steps()))?;
+        write(run_folder::MODEL, rival.map_or(last, |(model, _)| model))?;
+        if let Some((best, _)) = &self.keeper.best {
+            write(run_folder::BEST, best)?;
+        }
+        let stale = self.folder.join(run_folder::LAST);
+        match rival {
+            Some(_) => write(run_folder::LAST, last)?,
+            None if stale.exists() => fs::remove_file(&stale).map_err(Error::file(&stale))?,
+            None => {}
+        }
+        self.published = Some((learner.steps(), rival.map(|(_, choice)| choice)));
+        Ok(())
     }
 
-    /// Trains to the end, showing each batch to `watch`. If that breaks, the run is saved and the
-    /// result is [`Error::Interrupted`].
-    pub fn train<G: Solitaire, N: Network>(
+    /// Why the folder stood for an earlier network than the last at the latest save, if it did.
+    pub fn choice(&self) -> Option<Choice> {
+        self.published.and_then(|(_, choice)| choice)
+    }
+
+    /// Keeps the network if its logged validation is the best so far. Then it [saves](Run::save), if
+    /// the configured time has passed or training is finished.
+    pub fn save_if_due<G: Solitaire, N: Network>(&mut self, algorithm: &impl Algorithm<G, N>) -> Result<()> {
+        let learner = algorithm.learner();
+        if learner.is_finished()
+            || self.latest_save.elapsed().as_secs_f64() >= self.config.report.checkpoint_seconds
+        {
+            return self.save(algorithm);
+        }
+        self.win_rate_at(learner.steps())
+            .map_or(Ok(()), |win_rate| self.keeper.consider(learner, Some(win_rate)))
+    }
+
+    /// Trains to the end, showing each batch to `watch`. If that breaks, or a step is
+    /// [interrupted](crate::interrupt), the run is saved and the result is [`Error::Interrupted`].
+    pub fn train<G: Solitaire, N: Network, A: Algorithm<G, N>>(
         &mut self,
-        trainer: &mut Trainer<G, N>,
-        mut watch: impl FnMut(&Trainer<G, N>, &Metrics) -> ControlFlow<()>,
+        algorithm: &mut A,
+        mut watch: impl FnMut(&A, &Metrics) -> ControlFlow<()>,
     ) -> Result<()> {
-        while !trainer.is_finished() {
-            trainer.collect()?;
-            let mut metrics = trainer.update()?;
-            metrics.validation_win_rate = trainer.validate_if_due()?;
+        while !algorithm.learner().is_finished() {
+            let mut metrics = match algorithm.step() {
+                Err(Error::Interrupted) => return self.save(algorithm).and(Err(Error::Interrupted)),
+                stepped => stepped?,
+            };
+            metrics.validation_win_rate = algorithm.learner().validate_if_due()?;
             self.log(&metrics)?;
-            if watch(trainer, &metrics).is_break() {
-                self.save(trainer)?;
+            if watch(algorithm, &metrics).is_break() {
+                self.save(algorithm)?;
                 return Err(Error::Interrupted);
             }
-            self.save_if_due(trainer)?;
+            self.save_if_due(algorithm)?;
         }
         Ok(())
     }
 
     /// Evaluates a finished run on unseen deals, or reads the result if that was done before.
-    pub fn result<G: Solitaire, N: Network>(&self, trainer: &Trainer<G, N>) -> Result<RunResult> {
-        let path = self.folder.join(Self::RESULT);
+    pub fn result<G: Solitaire, N: Network>(
+        &mut self,
+        algorithm: &impl Algorithm<G, N>,
+    ) -> Result<RunResult> {
+        let (learner, path) = (algorithm.learner(), self.folder.join(run_folder::RESULT));
         let stored = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<RunResult>(&bytes).ok());
-        if let Some(result) = stored.filter(|result| result.steps == trainer.steps()) {
+        if let Some(result) = stored
+            .filter(|result| result.steps == learner.steps() && self.folder.join(run_folder::MODEL).exists())
+        {
             return Ok(result);
         }
-        let (deals, config) = (self.config.unseen_deals::<G>()?, trainer.eval_config());
-        let result = RunResult {
-            version: FormatVersion,
-            steps: trainer.steps(),
-            seconds: trainer.seconds(),
-            random: evaluate(&BuiltIn::Random, &deals, &config)?,
-            greedy: evaluate(&BuiltIn::Greedy, &deals, &config)?,
-            network: evaluate(&trainer.agent(), &deals, &config)?,
-        };
+        // The last process may have ended between writing the checkpoint and the models.
+        if self.published.is_none_or(|(steps, _)| steps != learner.steps()) {
+            self.save(algorithm)?;
+        }
+        let result = RunResult::measure(learner, &Model::load(&self.folder)?, self.choice())?;
         files::write_run_file(&path, &serde_json::to_vec(&result).map_err(Error::invalid)?)?;
         Ok(result)
     }
-}
-
-fn entries(folder: &Path) -> Result<Vec<String>> {
-    let name = |entry: std::io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
-    fs::read_dir(folder).and_then(|entries| entries.map(name).collect()).map_err(Error::file(folder))
-}
-
-fn check_unchanged(started: &TrainConfig, asked: &TrainConfig) -> Result<()> {
-    let changes = started
-        .differences(asked)?
-        .into_iter()
-        .map(|(key, [old, new])| format!("{key} was {old}, and is now {new}"));
-    let changes: Vec<String> = changes.collect();
-    ensure!(
-        changes.is_empty(),
-        "cannot resume with a changed config: {}. To go on with other settings, start a new run from this one's model",
-        changes.join("; ")
-    );
-    Ok(())
 }

@@ -1,0 +1,253 @@
+//! A network's weights with all that is needed to use them.
+
+mod container;
+mod lineage;
+mod pretrained;
+
+pub(super) use container::Container;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use burn::store::{ModuleSnapshot, bridge};
+use burn::tensor::{Device, TensorData};
+use safetensors::Dtype;
+use serde_json::json;
+
+use super::network::{AnyNetwork, Network, NetworkConfig, NetworkPolicy, onnx};
+use crate::env::TrainedOn;
+use crate::error::ensure;
+use crate::files::run_folder;
+use crate::{Encode, EnvConfig, Error, GameSpec, ObservationSpec, Result, files, with_game};
+
+const KIND: &str = "model";
+
+/// One parameter of a network.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Weights {
+    /// Its shape.
+    pub shape: Vec<usize>,
+    /// Its numbers, row after row.
+    pub values: Vec<f32>,
+}
+
+/// What a model file says of its network.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelInfo {
+    /// The game and rules that it was trained on.
+    pub game: GameSpec,
+    /// The environment that it was trained in, with its encoding.
+    pub env: EnvConfig,
+    /// See [`Network::architecture`].
+    pub architecture: serde_json::Value,
+    /// The steps of training behind it: its own run's, and those of every model that it went on from.
+    pub steps: u64,
+    /// The deals that it met in those runs, and those that its teachers had met.
+    pub trained_on: TrainedOn,
+}
+
+impl ModelInfo {
+    /// The layout of the observations that the network reads.
+    pub fn spec(&self) -> Result<ObservationSpec> {
+        with_game!(self.game, G => Ok(G::encoder(self.env.observation)?.spec))
+    }
+
+    /// The metadata of both file formats.
+    fn metadata(&self) -> Result<BTreeMap<String, String>> {
+        let entries = [
+            ("game", self.game.name().to_owned()),
+            ("rules", json!(self.game.options()).to_string()),
+            ("encoding", self.spec()?.name.to_owned()),
+            ("encoding_version", self.env.observation.version.to_string()),
+            ("env", json!(self.env).to_string()),
+            ("architecture", self.architecture.to_string()),
+            ("steps", self.steps.to_string()),
+            (lineage::KEY, json!(self.trained_on).to_string()),
+        ];
+        Ok(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+    }
+}
+
+/// A trained network, apart from any device.
+///
+/// ```
+/// use solitaire_gym::agents::PolicyAgent;
+/// use solitaire_gym::learn::{Model, Processor};
+/// use solitaire_gym::Tournament;
+///
+/// let model = Model::pretrained(&"tournament".parse()?)?; // or Model::load(path)
+/// let agent = PolicyAgent::new(model.policy::<Tournament>(&Processor::Cpu.device()?)?);
+/// # Ok::<(), solitaire_gym::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    /// What it is.
+    pub info: ModelInfo,
+    /// Its parameters by their paths in the module, such as `value.weight`.
+    pub weights: BTreeMap<String, Weights>,
+}
+
+impl Model {
+    /// Copies a network's weights; it is an error if any is not finite.
+    pub fn new(network: &impl Network, info: ModelInfo) -> Result<Self> {
+        let floats = network.collect(None, None, false).into_iter().filter(|tensor| tensor.dtype.is_float());
+        let weights = floats.map(|tensor| {
+            let data = bridge::to_data(&tensor).map_err(Error::invalid)?;
+            Ok((tensor.name, Weights { shape: tensor.shape.to_vec(), values: data.iter().collect() }))
+        });
+        Self { info, weights: weights.collect::<Result<_>>()? }.finite()
+    }
+
+    fn finite(self) -> Result<Self> {
+        for (name, weights) in &self.weights {
+            ensure!(
+                weights.values.iter().all(|value| value.is_finite()),
+                "the weights `{name}` are not finite"
+            );
+        }
+        Ok(self)
+    }
+
+    /// Opens a safetensors file, or the model in a run folder.
+    ///
+    /// # Errors
+    /// If the file is missing, damaged, of an unknown version, or reads an unknown encoding.
+    pub fn load(path: &Path) -> Result<Self> {
+        Self::load_with_ancestors(path, lineage::MAX_ANCESTORS)
+    }
+
+    fn load_with_ancestors(path: &Path, ancestors: usize) -> Result<Self> {
+        let path = if path.is_dir() { &path.join(run_folder::MODEL) } else { path };
+        ensure!(
+            !has_extension(path, "onnx"),
+            "{}: an ONNX file is for other runtimes; give the run folder or a .safetensors export",
+            path.display()
+        );
+        let located = |error: Error| error.at(path.display());
+        let file = Container::parse(&Container::read(path, KIND)?, KIND).map_err(located)?;
+        let has_lineage = file.metadata.contains_key(lineage::KEY);
+        let mut model = Self::from_container(file).map_err(located)?;
+        if !has_lineage {
+            lineage::recover(&mut model.info, path, ancestors);
+        }
+        Ok(model)
+    }
+
+    /// Writes ONNX or safetensors, as the extension says.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let is_onnx = has_extension(path, "onnx");
+        ensure!(
+            is_onnx || has_extension(path, "safetensors"),
+            "{}: the name must end in .onnx or .safetensors",
+            path.display()
+        );
+        files::write_atomically(path, &if is_onnx { self.to_onnx()? } else { self.to_safetensors()? })
+    }
+
+    /// Reads the bytes of a safetensors file.
+    pub fn from_safetensors(bytes: &[u8]) -> Result<Self> {
+        Self::from_container(Container::parse(bytes, KIND)?)
+    }
+
+    fn from_container(file: Container) -> Result<Self> {
+        let game = file.get("game")?.parse::<GameSpec>()?.with_options(&file.get_json("rules")?)?;
+        let (encoding, version) = (file.get("encoding")?, file.get("encoding_version")?);
+        let unknown = || {
+            Error::Invalid(format!(
+                "the model reads the encoding {encoding}, version {version}, which this program neither has nor registers"
+            ))
+        };
+        let (_, name) = encoding.split_once('/').ok_or_else(unknown)?;
+        let observation = format!("{name}@{version}").parse().map_err(|_| unknown())?;
+        let info = ModelInfo {
+            env: EnvConfig { observation, ..file.get_json("env")? },
+            architecture: file.get_json("architecture")?,
+            steps: file.get_json("steps")?,
+            trained_on: match file.metadata.contains_key(lineage::KEY) {
+                true => file.get_json(lineage::KEY)?,
+                false => lineage::training_deals(&game)?,
+            },
+            game,
+        };
+        if !info.spec().is_ok_and(|spec| spec.name == encoding) {
+            return Err(unknown());
+        }
+        file.verify()?;
+        let weights = file.tensors.into_iter().map(|(name, (dtype, shape, bytes))| {
+            ensure!(dtype == Dtype::F32, "the weights `{name}` are {dtype}, not F32");
+            Ok((
+                name,
+                Weights {
+                    shape,
+                    values: bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect(),
+                },
+            ))
+        });
+        Self { info, weights: weights.collect::<Result<_>>()? }.finite()
+    }
+
+    /// The bytes of a safetensors file.
+    pub fn to_safetensors(&self) -> Result<Vec<u8>> {
+        let tensors = self.weights.iter().map(|(name, Weights { shape, values })| {
+            (
+                name.clone(),
+                (Dtype::F32, shape.clone(), values.iter().flat_map(|value| value.to_le_bytes()).collect()),
+            )
+        });
+        Container { metadata: self.info.metadata()?, tensors: tensors.collect() }.into_bytes(KIND)
+    }
+
+    /// The bytes of an ONNX file; an error unless the network implements [`Network::onnx`].
+    pub fn to_onnx(&self) -> Result<Vec<u8>> {
+        onnx::encode(&self.network(&Device::flex())?, self.info.spec()?, self.info.metadata()?)
+    }
+
+    /// The built-in or registered network with these weights.
+    pub fn network(&self, device: &Device) -> Result<AnyNetwork> {
+        self.load_into(NetworkConfig::of(&self.info.architecture)?.build(&self.info.spec()?, device)?)
+    }
+
+    /// Refuses a layout other than the one that the network reads.
+    pub fn check_reads(&self, spec: &ObservationSpec) -> Result<()> {
+        let ours = self.info.spec()?;
+        let name = |spec: &ObservationSpec| format!("{}, version {}", spec.name, spec.version);
+        ensure!(ours == *spec, "the model reads the encoding {}, not {}", name(&ours), name(spec));
+        Ok(())
+    }
+
+    /// [`Model::network`], ready to play the game `G`.
+    pub fn policy<G: Encode>(&self, device: &Device) -> Result<NetworkPolicy<AnyNetwork>> {
+        let spec = G::encoder(self.info.env.observation)?.spec;
+        self.check_reads(&spec)?;
+        Ok(NetworkPolicy::new(&self.network(device)?, spec, self.info.trained_on.clone()))
+    }
+
+    /// Gives these weights to a network with the same parameters.
+    pub fn load_into<N: Network>(&self, mut network: N) -> Result<N> {
+        let tensors = self.weights.iter().map(|(name, Weights { shape, values })| {
+            bridge::from_data(TensorData::new(values.clone(), shape.clone()), name.clone(), None)
+        });
+        let applied = network.apply(tensors.collect(), None, None, false);
+        if let Some(error) = applied.errors.first() {
+            return Err(Error::invalid(error).at("the model does not fit the network"));
+        }
+        if let Some(name) = applied.unused.first() {
+            return Err(Error::Invalid(format!("the network has no place for the weights `{name}`")));
+        }
+        // A model holds only the float parameters.
+        let is_float = |name: &str| {
+            network
+                .collect(None, None, false)
+                .iter()
+                .any(|tensor| tensor.name == name && tensor.dtype.is_float())
+        };
+        match applied.missing.iter().find(|(name, _)| is_float(name)) {
+            Some((name, _)) => Err(Error::Invalid(format!("the model has no weights `{name}`"))),
+            None => Ok(network),
+        }
+    }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|actual| actual.eq_ignore_ascii_case(extension))
+}

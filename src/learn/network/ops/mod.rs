@@ -1,0 +1,9 @@
+//! Tensor operations of this project's own. Each is fast on the CPU, and has a plain form for other devices.
+
+mod row_products;
+mod row_sums;
+mod table;
+
+pub use row_products::multiply_rows;
+pub use row_sums::{RowLists, sum_rows};
+pub use table::TableLayout;

@@ -1,0 +1,80 @@
+//! Playing by a network.
+
+use std::sync::Arc;
+
+use burn::tensor::Device;
+use ndarray::{Array1, Array2, ArrayView2};
+
+use super::{Batch, MASKED_LOGIT, Network, device_of};
+use crate::agents::Policy;
+use crate::env::TrainedOn;
+use crate::error::ensure;
+use crate::{ActionSet, Encoding, ObservationSpec, Result};
+
+/// A network ready to play, as a [`Policy`].
+#[derive(Clone, Debug)]
+pub struct NetworkPolicy<N> {
+    network: N,
+    spec: ObservationSpec,
+    device: Device,
+    trained_on: Arc<TrainedOn>,
+}
+
+impl<N: Network> NetworkPolicy<N> {
+    /// Wraps a network that reads observations of this layout, and has met these deals in training.
+    pub fn new(network: &N, spec: ObservationSpec, trained_on: TrainedOn) -> Self {
+        let network = network.valid();
+        Self { device: device_of(&network), network, spec, trained_on: trained_on.into() }
+    }
+
+    /// The logits, [`MASKED_LOGIT`] where masked, and the values.
+    pub fn predict(
+        &self,
+        observations: ArrayView2<u8>,
+        masks: ArrayView2<i8>,
+    ) -> Result<(Array2<f32>, Array1<f32>)> {
+        let (rows, size, actions) = (masks.nrows(), self.spec.size(), self.spec.actions);
+        ensure!(
+            rows > 0 && observations.dim() == (rows, size) && masks.ncols() == actions,
+            "{} needs rows of {size} bytes and masks of {actions}, not shapes {:?} and {:?}",
+            self.spec.name,
+            observations.dim(),
+            masks.dim()
+        );
+        let (observations, masks) = (observations.as_standard_layout(), masks.as_standard_layout());
+        let mut batch = Batch::new(self.spec);
+        for (observation, mask) in observations.rows().into_iter().zip(masks.rows()) {
+            let legal = ActionSet::from_mask(mask.to_slice().expect("a row is contiguous"));
+            ensure!(!legal.is_empty(), "a mask has no legal action");
+            batch.push(observation.to_slice().expect("a row is contiguous"), legal);
+        }
+        let (scores, values) = self.network.forward(&batch, &self.device).read(&batch)?;
+        let mut logits = Array2::from_elem((rows, actions), MASKED_LOGIT);
+        for ((&row, &action), score) in batch.owners().iter().zip(batch.actions()).zip(scores) {
+            logits[[row as usize, action.into()]] = score;
+        }
+        Ok((logits, values.into()))
+    }
+}
+
+impl<N: Network> Policy for NetworkPolicy<N> {
+    fn encoding(&self) -> Encoding {
+        self.spec.encoding()
+    }
+
+    fn logits(&self, observations: ArrayView2<u8>, masks: ArrayView2<i8>) -> Result<Array2<f32>> {
+        Ok(self.predict(observations, masks)?.0)
+    }
+
+    fn assess(
+        &self,
+        observations: ArrayView2<u8>,
+        masks: ArrayView2<i8>,
+    ) -> Result<(Array2<f32>, Option<Array1<f32>>)> {
+        self.predict(observations, masks).map(|(logits, values)| (logits, Some(values)))
+    }
+
+    fn trained_on(&self) -> Option<&TrainedOn> {
+        Some(&self.trained_on)
+    }
+}

@@ -1,0 +1,281 @@
+//! A network in training, with all that every algorithm keeps beside it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use burn::optim::{AdamConfig, ModuleOptimizer};
+use burn::store::ModuleRecord;
+use burn::tensor::{Bytes, Device};
+use serde::{Deserialize, Serialize};
+
+use super::metrics::Moments;
+use super::{Metrics, Samples};
+use crate::agents::PolicyAgent;
+use crate::deal::FIRST_VALIDATION_DEAL;
+use crate::env::{Deals, TrainedOn};
+use crate::eval::{EvalConfig, evaluate};
+use crate::interrupt::Interrupt;
+use crate::learn::network::{device_of, seeded};
+use crate::learn::{AnyNetwork, Batch, Model, ModelInfo, Network, NetworkPolicy, TrainConfig};
+use crate::{Env, Error, Random, Result, Solitaire, parallel};
+
+/// Keeps the generators that shuffle minibatches apart from those that deal and play.
+const SHUFFLE_STREAMS: u64 = 0x73_6875_6666_6c65;
+
+/// A network `N` that is learning the game `G`, with its optimiser, its threads and its clock.
+pub struct Learner<G: Solitaire, N: Network> {
+    config: TrainConfig,
+    rules: G::Rules,
+    pub(super) network: N,
+    pub(super) optimizer: ModuleOptimizer,
+    device: Device,
+    pub(super) pool: Arc<rayon::ThreadPool>,
+    /// The network before the run's first step.
+    start: Model,
+    /// What this run trains on, without its start's lineage.
+    trained_on: TrainedOn,
+    clock: Clock,
+    /// The steps before the latest batch.
+    previous_steps: u64,
+    /// When the present batch's work began, once there has been any in this process.
+    batch_began: OnceLock<Instant>,
+    pub(super) shuffler: Random,
+    /// The sum and the count of each figure of the present batch.
+    pub(super) figures: BTreeMap<&'static str, (f64, usize)>,
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(in crate::learn) struct Clock {
+    steps: u64,
+    seconds: f64,
+}
+
+impl<G: Solitaire> Learner<G, AnyNetwork> {
+    /// A learner of the network that the config names: a new one, or the model in `config.init`.
+    pub fn new(config: &TrainConfig, threads: usize, device: &Device) -> Result<Self> {
+        config.check()?;
+        let network = config.network.build(&G::encoder(config.env.observation)?.spec, device)?;
+        Self::with_network(config, threads, seeded(config.seed, device, |_| network))
+    }
+}
+
+impl<G: Solitaire, N: Network> Learner<G, N> {
+    /// A learner of any network that reads the configured encoding, on the device that it is on. If
+    /// the config has an `init`, the network gets that model's weights.
+    pub fn with_network(config: &TrainConfig, threads: usize, network: N) -> Result<Self> {
+        config.check()?;
+        let (game, mut network) = (config.spec()?, network.valid());
+        let (rules, device) = (game.rules::<G>()?, device_of(&network));
+        let env = Env::<G>::new(rules, config.env)?;
+        let (steps, trained_on) = match &config.init {
+            Some(path) => {
+                let model = Model::open(path, &game)?;
+                let loaded = model.check_reads(&env.spec()).and_then(|()| model.load_into(network));
+                network = loaded.map_err(|error| error.at(path.display()))?;
+                (model.info.steps, model.info.trained_on)
+            }
+            None => Default::default(),
+        };
+        // So that an output of the wrong size is an error here, and not a panic in a loss.
+        let mut probe = Batch::new(env.spec());
+        probe.push(&env.observation().to_vec(), env.legal_actions());
+        network.forward(&probe, &device).read(&probe)?;
+
+        let info =
+            ModelInfo { game, env: config.env, architecture: network.architecture(), steps, trained_on };
+        Ok(Self {
+            config: config.clone(),
+            rules,
+            start: Model::new(&network, info)?,
+            network,
+            optimizer: AdamConfig::new().init(),
+            device,
+            pool: parallel::pool(threads)?.into(),
+            trained_on: TrainedOn::default(),
+            clock: Clock::default(),
+            previous_steps: 0,
+            batch_began: OnceLock::new(),
+            shuffler: Random::stream(config.seed ^ SHUFFLE_STREAMS, 0),
+            figures: BTreeMap::new(),
+        })
+    }
+
+    /// The settings.
+    pub fn config(&self) -> &TrainConfig {
+        &self.config
+    }
+
+    /// The network as it is now.
+    pub fn network(&self) -> &N {
+        &self.network
+    }
+
+    /// Where the network is.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The number of threads.
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    /// Does `work` on each item, on the learner's threads; the `n`-th item is always the same thread's.
+    /// The first such work starts the run's clock.
+    pub fn on_threads<T: Send, R: Send>(
+        &self,
+        items: &mut [T],
+        work: impl Fn(&mut T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.batch_began.get_or_init(Instant::now);
+        parallel::map_pinned(&self.pool, items, work).into_iter().collect()
+    }
+
+    /// The steps of this run that were learnt from so far.
+    pub fn steps(&self) -> u64 {
+        self.clock.steps
+    }
+
+    /// The training time so far, with the validation and saving between batches.
+    pub fn seconds(&self) -> f64 {
+        self.clock.seconds
+    }
+
+    /// The share of the configured steps or seconds that is used up.
+    pub fn fraction_done(&self) -> f64 {
+        let by_steps = self.config.steps.map(|steps| self.steps() as f64 / steps as f64);
+        let by_seconds = self.config.seconds.map(|seconds| self.seconds() / seconds);
+        by_steps.or(by_seconds).map_or(1.0, |fraction| fraction.min(1.0))
+    }
+
+    /// Whether the configured steps or seconds are used up.
+    pub fn is_finished(&self) -> bool {
+        self.fraction_done() >= 1.0
+    }
+
+    /// The present value of a setting that goes linearly from `first` to `last` over the run.
+    pub fn scheduled(&self, first: f64, last: f64) -> f64 {
+        first + self.fraction_done() * (last - first)
+    }
+
+    /// Counts a batch as learnt from, and gives its figures: its games', and the means of those that
+    /// its losses logged.
+    pub fn finish_batch<S>(&mut self, samples: &Samples<S>) -> Metrics {
+        let began = std::mem::replace(&mut self.batch_began, Instant::now().into());
+        let elapsed = began.get().map_or(0.0, |began| began.elapsed().as_secs_f64()).max(1e-9);
+        self.set_clock(Clock {
+            steps: self.steps() + samples.count() as u64,
+            seconds: self.seconds() + elapsed,
+        });
+        let games = || samples.shards.iter().flat_map(|shard| &shard.games);
+        let wins: Moments = games().map(|game| f32::from(game.won)).collect();
+        let mut metrics = Metrics {
+            steps: self.steps(),
+            seconds: self.seconds(),
+            steps_per_second: samples.count() as f64 / elapsed,
+            games: wins.count,
+            win_rate: wins.mean(),
+            mean_return: games().map(|game| game.total_reward).collect::<Moments>().mean(),
+            mean_length: games().map(|game| game.length as f32).collect::<Moments>().mean(),
+            ..Metrics::default()
+        };
+        for (name, (sum, count)) in std::mem::take(&mut self.figures) {
+            metrics.set(name, sum / count as f64);
+        }
+        metrics
+    }
+
+    /// The shuffles of a batch depend only on the seed and the steps, so no checkpoint needs them.
+    fn set_clock(&mut self, clock: Clock) {
+        (self.previous_steps, self.clock) = (self.steps(), clock);
+        self.shuffler = Random::stream(self.config.seed ^ SHUFFLE_STREAMS, clock.steps);
+    }
+
+    /// Notes deals that the network learns from. No validation or final evaluation will play them.
+    pub fn train_on(&mut self, deals: &TrainedOn) {
+        self.trained_on = self.trained_on.union(deals);
+    }
+
+    fn lineage(&self) -> TrainedOn {
+        self.start.info.trained_on.union(&self.trained_on)
+    }
+
+    /// The network before the run's first step.
+    pub fn start(&self) -> &Model {
+        &self.start
+    }
+
+    /// The network with what a model file says of it.
+    pub fn model(&self) -> Result<Model> {
+        let steps = self.start.info.steps.saturating_add(self.steps());
+        Model::new(&self.network, ModelInfo { steps, trained_on: self.lineage(), ..self.start.info.clone() })
+    }
+
+    /// The network as an agent.
+    pub fn agent(&self) -> PolicyAgent<NetworkPolicy<N>> {
+        self.agent_of(&self.network)
+    }
+
+    /// An earlier model of this run as an agent.
+    pub(in crate::learn) fn earlier_agent(&self, model: &Model) -> Result<PolicyAgent<NetworkPolicy<N>>> {
+        Ok(self.agent_of(&model.load_into(self.network.clone())?))
+    }
+
+    fn agent_of(&self, network: &N) -> PolicyAgent<NetworkPolicy<N>> {
+        PolicyAgent::new(NetworkPolicy::new(network, G::spec(self.config.env.observation), self.lineage()))
+    }
+
+    /// How to evaluate under this run's settings.
+    pub fn eval_config(&self) -> EvalConfig {
+        EvalConfig { env: self.config.env, threads: self.threads(), ..EvalConfig::default() }
+    }
+
+    /// The first `count` consecutive deals, from number `from` on, that the network's lineage never trained on.
+    pub fn unseen_deals(&self, from: u64, count: u64) -> Deals<G> {
+        Deals::Numbered { rules: self.rules, first: self.lineage().first_unseen(from, count), count }
+    }
+
+    /// How an agent does on `count` validation deals.
+    pub(in crate::learn) fn validate(
+        &self,
+        agent: &PolicyAgent<NetworkPolicy<N>>,
+        count: u64,
+    ) -> Result<Summary> {
+        Ok(evaluate(agent, &self.unseen_deals(FIRST_VALIDATION_DEAL, count), &self.eval_config())?.summary())
+    }
+
+    /// The win rate on the validation deals, if the latest batch was due for it or was the last.
+    pub fn validate_if_due(&self) -> Result<Option<f64>> {
+        let (every, deals) = (self.config.report.validation_steps, self.config.report.validation_deals);
+        let is_due = deals > 0 && (self.steps() / every > self.previous_steps / every || self.is_finished());
+        is_due.then(|| self.validate(&self.agent(), deals)).transpose()
+    }
+
+    /// The clock, the network and the optimiser. Those two are in Burn's own format, since the
+    /// optimiser's state is tied to the parameter ids that only it keeps.
+    pub(in crate::learn) fn snapshot(&self) -> Result<(Clock, [Vec<u8>; 2])> {
+        let network = self.network.clone().into_record().into_bytes().map_err(Error::invalid)?;
+        Ok((self.clock, [network.to_vec(), self.optimizer.into_bytes().map_err(Error::invalid)?.to_vec()]))
+    }
+
+    /// Takes up a [`Learner::snapshot`], and the run's start if that is known.
+    pub(in crate::learn) fn restore(
+        &mut self,
+        clock: Clock,
+        [network, optimizer]: [Vec<u8>; 2],
+        start: Option<Model>,
+    ) -> Result<()> {
+        let record = ModuleRecord::from_bytes(Bytes::from_bytes_vec(network)).map_err(Error::invalid)?;
+        self.network = self.network.clone().try_load_record(record).map_err(Error::invalid)?;
+        self.optimizer =
+            self.optimizer.clone().from_bytes(Bytes::from_bytes_vec(optimizer)).map_err(Error::invalid)?;
+        self.set_clock(clock);
+        self.batch_began.take();
+        if let Some(Model { info: ModelInfo { steps, trained_on, .. }, weights }) = start {
+            self.start = Model { info: ModelInfo { steps, trained_on, ..self.start.info.clone() }, weights };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! The steps that a network has just played, and their advantages.
+
+use ndarray::{ArrayViewMut1, ArrayViewMut2, Axis};
+
+use super::Samples;
+use super::metrics::Moments;
+
+/// One step of one environment.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Experience {
+    /// The chosen move's place among the position's legal moves.
+    pub choice: usize,
+    /// Its log-probability when it was chosen.
+    pub log_probability: f32,
+    /// The value of the position.
+    pub value: f32,
+    /// What the step earned.
+    pub reward: f32,
+    /// The value of the position after the step: 0 if the rules ended the game, but not if the step limit did.
+    pub next_value: f32,
+    /// The game ended, either way, so the environment's next step belongs to another.
+    pub ends_game: bool,
+    /// How much better the step turned out than `value` expected; see [`Rollout::estimate_advantages`].
+    pub advantage: f32,
+    /// The estimated return from the position, which the value should learn.
+    pub value_target: f32,
+}
+
+/// The same number of steps in each of many environments.
+#[derive(Clone, Debug)]
+pub struct Rollout {
+    /// In each shard: one step of each of its environments, then the next.
+    pub samples: Samples<Experience>,
+    /// The steps of each environment.
+    pub length: usize,
+}
+
+impl Rollout {
+    /// Each environment's steps, in the order that they were played.
+    pub fn trajectories(&mut self) -> impl Iterator<Item = ArrayViewMut1<'_, Experience>> {
+        self.samples.shards.iter_mut().flat_map(|shard| {
+            let shape = (self.length, shard.rows.len() / self.length);
+            let steps = ArrayViewMut2::from_shape(shape, &mut shard.rows).expect("the shape is made to fit");
+            steps.into_axis_iter_mut(Axis(1))
+        })
+    }
+
+    /// Sets each `advantage` and `value_target` by generalised advantage estimation, with the
+    /// discount `gamma` and the decay `lambda`.
+    pub fn estimate_advantages(&mut self, gamma: f64, lambda: f64) {
+        let (gamma, lambda) = (gamma as f32, lambda as f32);
+        for mut trajectory in self.trajectories() {
+            let mut later = 0.0;
+            for step in trajectory.iter_mut().rev() {
+                let td_error = step.reward + gamma * step.next_value - step.value;
+                step.advantage = td_error + if step.ends_game { 0.0 } else { gamma * lambda * later };
+                step.value_target = step.value + step.advantage;
+                later = step.advantage;
+            }
+        }
+    }
+
+    /// Shifts and scales the advantages to a mean of 0 and a variance of 1.
+    pub fn normalise_advantages(&mut self) {
+        let advantages: Moments = self.samples.rows().map(|step| step.advantage).collect();
+        let (mean, scale) =
+            (advantages.mean().unwrap_or(0.0) as f32, 1.0 / (advantages.variance().sqrt() as f32 + 1e-8));
+        self.samples.rows_mut().for_each(|step| step.advantage = (step.advantage - mean) * scale);
+    }
+
+    /// The share of the value targets' variance that the values explain; not finite if they do not vary.
+    pub fn explained_variance(&self) -> f64 {
+        let variance =
+            |of: fn(&Experience) -> f32| self.samples.rows().map(of).collect::<Moments>().variance();
+        1.0 - variance(|step| step.value_target - step.value) / variance(|step| step.value_target)
+    }
+}

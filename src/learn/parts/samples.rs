@@ -1,0 +1,118 @@
+//! Positions to learn from, and their division among minibatches and threads.
+
+use burn::tensor::{Device, Tensor};
+use serde::{Deserialize, Serialize};
+
+use crate::learn::Batch;
+use crate::{ObservationSpec, Random};
+
+/// Positions, each with a row `S` of whatever a loss needs to know about it.
+#[derive(Clone, Debug)]
+pub struct Samples<S> {
+    /// One for each thread, which learns from it while its cache still has it.
+    pub shards: Vec<Shard<S>>,
+}
+
+/// One thread's share of some [`Samples`].
+#[derive(Clone, Debug)]
+pub struct Shard<S> {
+    /// The positions.
+    pub positions: Batch,
+    /// A row for each position.
+    pub rows: Vec<S>,
+    /// The network's own games that ended here, for the logs.
+    pub games: Vec<FinishedGame>,
+}
+
+/// How a training game went.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct FinishedGame {
+    /// The sum of its rewards.
+    pub total_reward: f32,
+    /// Its number of actions.
+    pub length: u32,
+    /// Whether it was won.
+    pub won: bool,
+}
+
+impl<S> Shard<S> {
+    /// A shard with no position yet.
+    pub fn new(spec: ObservationSpec) -> Self {
+        Self { positions: Batch::new(spec), rows: Vec::new(), games: Vec::new() }
+    }
+}
+
+impl<S> Samples<S> {
+    /// The number of positions.
+    pub fn count(&self) -> usize {
+        self.shards.iter().map(|shard| shard.rows.len()).sum()
+    }
+
+    /// Every position's row.
+    pub fn rows(&self) -> impl Iterator<Item = &S> {
+        self.shards.iter().flat_map(|shard| &shard.rows)
+    }
+
+    /// Every position's row, to change.
+    pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut S> {
+        self.shards.iter_mut().flat_map(|shard| &mut shard.rows)
+    }
+
+    /// All the positions in a random order, cut into at most `count` minibatches of nearly equal size.
+    pub(super) fn minibatches(&self, count: usize, random: &mut Random) -> Vec<Minibatch<'_, S>> {
+        let mut minibatches: Vec<_> = (0..count).map(|_| Minibatch { shares: Vec::new() }).collect();
+        for shard in &self.shards {
+            let mut order: Vec<usize> = (0..shard.rows.len()).collect();
+            random.shuffle(&mut order);
+            for (part, minibatch) in minibatches.iter_mut().enumerate() {
+                let indices = order[order.len() * part / count..order.len() * (part + 1) / count].to_vec();
+                minibatch.shares.push((shard, indices));
+            }
+        }
+        minibatches.retain(|minibatch| minibatch.count() > 0);
+        minibatches
+    }
+}
+
+/// The positions of one optimiser step.
+pub struct Minibatch<'a, S> {
+    /// Each shard, with the indices of its positions that belong here.
+    pub(super) shares: Vec<(&'a Shard<S>, Vec<usize>)>,
+}
+
+impl<S> Minibatch<'_, S> {
+    /// The number of positions.
+    pub fn count(&self) -> usize {
+        self.shares.iter().map(|(_, indices)| indices.len()).sum()
+    }
+}
+
+/// The part of a minibatch that goes through the network at once. A loss is a function of this.
+pub struct Chunk<'a, S> {
+    /// The positions.
+    pub positions: Batch,
+    /// A row for each position.
+    pub rows: Vec<&'a S>,
+    /// Where the network is, with gradients tracked.
+    pub device: Device,
+}
+
+impl<'a, S> Chunk<'a, S> {
+    pub(super) fn new(shard: &'a Shard<S>, indices: &[usize], device: &Device) -> Self {
+        let mut positions = Batch::new(*shard.positions.spec());
+        indices.iter().for_each(|&index| positions.push_from(&shard.positions, index));
+        Self {
+            positions,
+            rows: indices.iter().map(|&index| &shard.rows[index]).collect(),
+            device: device.clone(),
+        }
+    }
+
+    /// One number of each row, as a tensor.
+    pub fn column(&self, number: impl Fn(&S) -> f32) -> Tensor<1> {
+        Tensor::from_floats(
+            self.rows.iter().map(|row| number(row)).collect::<Vec<_>>().as_slice(),
+            &self.device,
+        )
+    }
+}

@@ -1,0 +1,118 @@
+//! How a [`Learner`] learns from a batch.
+
+use burn::optim::{GradientsAccumulator, GradientsParams};
+use burn::tensor::Device;
+
+use super::{Chunk, Gradient, Learner, Loss, Minibatch, Samples, Shard};
+use crate::error::ensure;
+use crate::learn::Network;
+use crate::learn::network::numbers;
+use crate::{Result, Solitaire, parallel};
+
+// The positions of a chunk, times the network's widest layer. This bounds memory, and on a CPU keeps
+// the activations near the cache.
+const CPU_CHUNK_UNITS: usize = 1 << 16;
+const GPU_CHUNK_UNITS: usize = 1 << 19;
+
+/// The settings of [`Learner::update`].
+#[derive(Clone, Copy, Debug)]
+pub struct UpdateConfig {
+    /// Passes over the batch.
+    pub epochs: usize,
+    /// Optimiser steps in a pass.
+    pub minibatches: usize,
+    /// Adam's step size.
+    pub learning_rate: f64,
+    /// The limit on the norm of the whole gradient.
+    pub max_gradient_norm: f64,
+}
+
+/// A figure's name, its sum, and the number of its terms.
+type Total = (&'static str, f64, usize);
+
+impl<G: Solitaire, N: Network> Learner<G, N> {
+    /// One pass over the samples, in a new random order, as `count` minibatches.
+    pub fn minibatches<'a, S>(&mut self, samples: &'a Samples<S>, count: usize) -> Vec<Minibatch<'a, S>> {
+        samples.minibatches(count, &mut self.shuffler)
+    }
+
+    /// The gradient of the mean of `loss` over a minibatch. Each thread calls `loss` on chunks of its
+    /// own shard, with a copy of the network that tracks gradients.
+    ///
+    /// # Errors
+    /// If the gradient is not finite, or the loss does not have a number for each position.
+    pub fn gradient<S: Sync>(
+        &mut self,
+        minibatch: &Minibatch<S>,
+        loss: impl Fn(&N, &Chunk<S>) -> Loss + Sync,
+    ) -> Result<Gradient> {
+        let mut shares: Vec<_> = minibatch.shares.iter().collect();
+        let summed =
+            self.on_threads(&mut shares, |(shard, indices)| self.summed_gradient(shard, indices, &loss))?;
+        let (partial_sums, totals): (Vec<_>, Vec<_>) = summed.into_iter().unzip();
+        let gradient = Gradient::mean(&self.network, partial_sums, minibatch.count());
+        ensure!(
+            gradient.norm().is_finite(),
+            "training diverged after {} steps: the gradient is not finite; try a lower learning rate",
+            self.steps()
+        );
+        totals.into_iter().flatten().for_each(|total| self.add_figure(total));
+        self.add_figure(("gradient_norm", gradient.norm().into(), 1));
+        Ok(gradient)
+    }
+
+    fn summed_gradient<S>(
+        &self,
+        shard: &Shard<S>,
+        indices: &[usize],
+        loss: impl Fn(&N, &Chunk<S>) -> Loss,
+    ) -> Result<(GradientsParams, Vec<Total>)> {
+        let units = if *self.device() == Device::flex() { CPU_CHUNK_UNITS } else { GPU_CHUNK_UNITS };
+        // A copy with graph nodes of its own, so that threads do not wait for each other's locks.
+        let (network, device) = (self.network.clone().train(), self.device().clone().autodiff());
+        let (mut sum, mut totals) = (GradientsAccumulator::new(), Vec::new());
+        for indices in indices.chunks(units.div_ceil(network.widest_layer().max(1))) {
+            let Loss { per_position, figures } = loss(&network, &Chunk::new(shard, indices, &device));
+            let [count] = per_position.dims();
+            ensure!(count == indices.len(), "the loss has {count} numbers for {} positions", indices.len());
+            for (name, figure) in figures {
+                let terms = numbers(figure)?;
+                totals.push((name, terms.iter().copied().map(f64::from).sum(), terms.len()));
+            }
+            sum.accumulate(&network, GradientsParams::from_grads(per_position.sum().backward(), &network));
+        }
+        Ok((sum.grads(), totals))
+    }
+
+    /// Takes one step of Adam.
+    pub fn optimise(&mut self, gradient: Gradient, learning_rate: f64) {
+        let gradient = gradient.into_params(&self.network);
+        self.network = self.optimizer.step(learning_rate, self.network.clone().train(), gradient).valid();
+        self.add_figure(("learning_rate", learning_rate, 1));
+    }
+
+    /// The usual loop: for each epoch and [minibatch](Self::minibatches), the clipped
+    /// [gradient](Self::gradient) and an [optimiser step](Self::optimise).
+    pub fn update<S: Sync>(
+        &mut self,
+        samples: &Samples<S>,
+        config: UpdateConfig,
+        loss: impl Fn(&N, &Chunk<S>) -> Loss + Sync,
+    ) -> Result<()> {
+        let (pool, loss) = (self.pool.clone(), &loss);
+        parallel::with_threads_awake(&pool, || {
+            for _ in 0..config.epochs {
+                for minibatch in self.minibatches(samples, config.minibatches) {
+                    let gradient = self.gradient(&minibatch, loss)?;
+                    self.optimise(gradient.clipped(config.max_gradient_norm), config.learning_rate);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn add_figure(&mut self, (name, sum, count): Total) {
+        let total = self.figures.entry(name).or_default();
+        *total = (total.0 + sum, total.1 + count);
+    }
+}
