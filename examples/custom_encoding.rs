@@ -38,7 +38,7 @@ fn distance(game: &Tournament, card: Card) -> u8 {
 fn write(game: &Tournament, legal: ActionSet, out: &mut [u8]) {
     out.fill(0);
     let (position, per_move) = out.split_at_mut(SPEC.position_len());
-    position.copy_from_slice(&[game.free_reserves() as u8, game.redeals_left()]);
+    position.copy_from_slice(&[game.free_reserves(), game.redeals_left()]);
     // `per_move` has a row for each byte and a column for each action; docs/encodings.md lists the actions.
     for action in legal.iter() {
         let (kind, cards) = match action {

@@ -22,7 +22,7 @@ struct Reinforce {
 
 /// The configured reward, and a little for each reserve that the move frees.
 fn reward(before: &Tournament, after: &Tournament, configured: f32) -> f32 {
-    configured + 0.002 * (after.free_reserves() as f32 - before.free_reserves() as f32)
+    configured + 0.002 * (f32::from(after.free_reserves()) - f32::from(before.free_reserves()))
 }
 
 fn loss(network: &AnyNetwork, chunk: &Chunk<Experience>) -> Loss {

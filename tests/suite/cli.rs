@@ -188,7 +188,7 @@ fn a_run_that_is_killed_again_and_again_ends_like_an_unbroken_one() {
         solitaire_gym::learn::Run::metrics(&desk.path(run))
             .unwrap()
             .iter()
-            .map(|batch| (batch.steps, batch.value_loss))
+            .map(|batch| (batch.steps, batch.figures["value_loss"]))
             .collect()
     };
     assert_eq!(curve("broken"), curve("whole"));

@@ -1,8 +1,7 @@
 //! Training configs.
 
-use solitaire_gym::env::Deals;
-use solitaire_gym::learn::{ConfigBuilder, TrainConfig};
-use solitaire_gym::{Encoding, GameSpec, Result, Tournament};
+use solitaire_gym::learn::{ConfigBuilder, Model, TrainConfig};
+use solitaire_gym::{Assist, Encoding, GameSpec, Result, with_game};
 
 use crate::support::{assert_mentions, message};
 
@@ -49,13 +48,13 @@ fn a_bad_config_is_named_by_file_key_and_cause() {
     let cases: [(&str, &[&str]); 12] = [
         ("[ppo]\nlearning_rte = 1", &["did you mean `ppo.learning_rate`"]),
         ("learning_rate = 0.1", &["did you mean `ppo.learning_rate`"]),
-        ("rules.gahter = true", &["did you mean `rules.gather`"]),
+        ("rules.gahter = true", &["did you mean `gather`"]),
         ("ppo.gamma = 1.5", &["ppo.gamma", "from 0 to 1"]),
         ("ppo.clip = nan", &["ppo.clip", "NaN"]),
         ("ppo.envs = 1e12", &["ppo.envs", "65536"]),
         ("ppo.envs = -1", &["ppo.envs", "-1"]),
         ("network.width = 1000000", &["network.width", "2048"]),
-        ("network.width = 2048\nppo.envs = 9000", &["ppo.envs times"]),
+        ("ppo.rollout_steps = 2048\nppo.envs = 9000", &["ppo.envs times"]),
         ("env.reward = 'dense'", &["env.reward", "sparse"]),
         ("steps = 5\nseconds = 5", &["not both"]),
         ("seed = = 1", &["line 2"]),
@@ -71,20 +70,60 @@ fn a_bad_config_is_named_by_file_key_and_cause() {
 }
 
 #[test]
-fn the_final_evaluation_avoids_the_deals_that_were_trained_on() {
-    let first_unseen = |first: &str, count: &str| {
-        let config = ConfigBuilder::game("tournament")
-            .set("deals.first", first)
-            .set("deals.count", count)
-            .build()
-            .unwrap();
-        let Deals::Numbered { first, .. } = config.unseen_deals::<Tournament>().unwrap() else {
-            panic!("numbered deals")
-        };
-        first
+fn an_unknown_key_or_rule_lists_only_its_own_kind() {
+    let refusal = |key: &str| message(ConfigBuilder::game("tournament").set(key, "true").build());
+    assert!(refusal("rules.foo").ends_with("(choices: deal_any_time, fill_before_deal, gather)"));
+    assert!(refusal("network.foo").ends_with("(choices: network.hidden, network.name, network.width)"));
+    assert_mentions(&refusal("when.tuesday.seed"), &["situation `tuesday`", "no_assist"]);
+    assert_mentions(&refusal("when.init.env.assist"), &["env.assist decides"]);
+}
+
+#[test]
+fn an_error_names_the_file_only_if_the_file_is_at_fault() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mine.toml");
+    std::fs::write(&path, "game = 'tournament'\nsteps = 5\nppo.clip = 0.1").unwrap();
+    let file = ConfigBuilder::file(&path).unwrap();
+    assert!(message(file.set("ppo.rollout_steps", "0").build()).starts_with("ppo.rollout_steps must"));
+    std::fs::write(&path, "game = 'tournament'\nppo.gamma = 2").unwrap();
+    assert_mentions(&message(ConfigBuilder::file(&path).unwrap().set("seed", "1").build()), &["mine.toml: ppo.gamma"]);
+}
+
+#[test]
+fn no_default_is_undiscounted_where_positions_can_repeat() {
+    for game in GameSpec::all() {
+        for (assist, init) in [(true, false), (false, false), (true, true), (false, true)] {
+            let config = ConfigBuilder::game(game.name()).set("env.assist", &assist.to_string());
+            let config = if init { config.set("init", "pretrained") } else { config }.build().unwrap();
+            let can_repeat = !assist || with_game!(game, G => G::CAN_REPEAT);
+            assert_eq!(config.ppo.gamma < 1.0, can_repeat, "{game} {assist}");
+            assert_eq!(config.ppo.learning_rate < 0.001 && config.ppo.entropy < 0.01, init, "{game}");
+        }
+    }
+    assert!(from_text(&format!("game = 'tournament'\n{}", include_str!("../../configs/defaults.toml"))).unwrap().ppo.gamma < 1.0);
+}
+
+#[test]
+fn a_when_table_overrides_its_own_file_but_not_a_later_setting() {
+    let text = "game = 'tournament'\nppo.clip = 0.3\nppo.learning_rate = 0.01\n[when.no_assist]\nppo.clip = 0.4\n[when.no_assist.when.init]\nppo.clip = 0.5";
+    let with = |first_lines: &str| from_text(&format!("{first_lines}\n{text}")).unwrap().ppo;
+    let all = ["", "init = 'pretrained'", "env.assist = false", "env.assist = false\ninit = 'pretrained'"].map(with);
+    assert_eq!(all.each_ref().map(|ppo| ppo.clip), [0.3, 0.3, 0.4, 0.5]);
+    assert!(all.iter().all(|ppo| ppo.learning_rate == 0.01));
+}
+
+#[test]
+fn the_rules_and_not_the_name_choose_the_defaults_and_the_pretrained_model() {
+    let renamed = ConfigBuilder::game("ten-across").set("rules.face_down", "true").set("rules.whole_runs", "true");
+    let (renamed, classic) = (renamed.build().unwrap(), ConfigBuilder::game("ten-across-classic").build().unwrap());
+    assert_eq!(renamed.differences(&classic).unwrap().into_keys().collect::<Vec<_>>(), ["game"]);
+    let trained_on = |game: &str, rule: &str, value: bool| {
+        let game = game.parse::<GameSpec>().unwrap().with_options(&[(rule.to_owned(), value)].into()).unwrap();
+        Model::pretrained(&game).unwrap().info.game.name()
     };
-    assert_eq!(
-        [first_unseen("0", "500"), first_unseen("19999", "2"), first_unseen("20000", "9")],
-        [500, 20_001, 0]
-    );
+    assert_eq!(trained_on("ten-across", "face_down", true), "ten-across-classic");
+    assert_eq!(trained_on("ten-across-classic", "whole_runs", false), "ten-across-classic");
+    assert_eq!(trained_on("ten-across-no-refill", "refill_cells", true), "ten-across");
+    assert_eq!(trained_on("tournament", "gather", false), "tournament-two-deals");
+    assert_eq!(trained_on("tournament", "deal_any_time", true), "tournament");
 }

@@ -8,10 +8,14 @@ mod config;
 mod conformance;
 mod env;
 mod evaluation;
+#[cfg(feature = "cli")]
+mod imitation;
 #[cfg(feature = "learn")]
-mod ppo;
+mod parts;
 mod records;
 mod reference;
+#[cfg(feature = "cli")]
+mod runs;
 mod search;
 mod support;
 #[cfg(feature = "learn")]

@@ -10,14 +10,14 @@ use solitaire_gym::burn::tensor::{Device, Tensor};
 use solitaire_gym::env::Deals;
 use solitaire_gym::eval::{EvalConfig, evaluate};
 use solitaire_gym::games::tournament::Rules;
-use solitaire_gym::learn::{Batch, ConfigBuilder, Metrics, Model, MoveScorer, Network, Output, Run, Trainer};
+use solitaire_gym::learn::{Batch, ConfigBuilder, Metrics, Model, AnyNetwork, Network, Output, Run, Trainer};
 use solitaire_gym::ndarray::s;
 use solitaire_gym::{BatchEnv, EnvConfig, Error, Random, Solitaire, TenAcross, Tournament};
 
 use crate::support::{assert_mentions, data, message};
 
 /// Eight batches of 512 steps.
-fn tiny(game: &str) -> ConfigBuilder {
+pub fn tiny(game: &str) -> ConfigBuilder {
     let settings = [
         ("steps", "4096"),
         ("ppo.envs", "32"),
@@ -28,11 +28,11 @@ fn tiny(game: &str) -> ConfigBuilder {
     settings.iter().fold(ConfigBuilder::game(game), |config, (key, value)| config.set(key, value))
 }
 
-fn trainer<G: Solitaire>(config: &ConfigBuilder) -> Trainer<G, MoveScorer> {
+pub fn trainer<G: Solitaire>(config: &ConfigBuilder) -> Trainer<G, AnyNetwork> {
     Trainer::new(&config.build().unwrap(), 2, &Device::flex()).unwrap()
 }
 
-fn finish<G: Solitaire, N: Network>(trainer: &mut Trainer<G, N>) -> Vec<Metrics> {
+pub fn finish<G: Solitaire, N: Network>(trainer: &mut Trainer<G, N>) -> Vec<Metrics> {
     std::iter::from_fn(|| {
         (!trainer.is_finished()).then(|| trainer.collect().and_then(|()| trainer.update()).unwrap())
     })
@@ -43,6 +43,12 @@ fn trained<G: Solitaire>(config: &ConfigBuilder) -> Model {
     let mut trainer = trainer::<G>(config);
     finish(&mut trainer);
     trainer.model().unwrap()
+}
+
+pub fn resumed(run: &mut Run, threads: usize) -> Trainer<Tournament, AnyNetwork> {
+    let mut trainer = Trainer::of(run.learner(threads, &Device::flex()).unwrap()).unwrap();
+    run.restore(&mut trainer).unwrap();
+    trainer
 }
 
 fn logged_steps(folder: &Path) -> Vec<u64> {
@@ -72,7 +78,7 @@ fn the_first_minibatchs_probability_ratio_is_one() {
             .set("env.observation", encoding);
         for metrics in finish(&mut trainer::<TenAcross>(&config)) {
             assert!(
-                metrics.kl.abs() < 1e-7 && metrics.clip_fraction == 0.0 && metrics.entropy > 0.5,
+                metrics.figures["kl"].abs() < 1e-7 && metrics.figures["clip_fraction"] == 0.0 && metrics.figures["entropy"] > 0.5,
                 "{metrics:?}"
             );
         }
@@ -112,7 +118,7 @@ fn a_truncated_game_keeps_its_value_and_a_lost_one_does_not() {
             .set("ppo.gamma", "1")
             .set("env.reward", "sparse");
         let config = frozen.set("env.max_steps", max_steps).build().unwrap();
-        finish(&mut Trainer::<Tournament, _>::with_network(&config, 1, flat(3.0)).unwrap())[0].value_loss
+        finish(&mut Trainer::<Tournament, _>::with_network(&config, 1, flat(3.0)).unwrap())[0].figures["value_loss"]
     };
     assert_eq!(value_loss("2"), 0.0);
     assert!(value_loss("500") > 0.5);
@@ -127,7 +133,16 @@ fn a_network_of_the_users_own_is_saved_and_loaded() {
     let value = |network: &Flat| network.value.val().into_scalar::<f32>();
     assert!(value(trainer.network()) < 3.0);
     assert_eq!(value(&model.load_into(flat(0.0)).unwrap()), value(trainer.network()));
-    assert_mentions(&message(model.to_onnx()), &["flat", "not built in"]);
+    assert_mentions(&message(model.to_onnx()), &["`flat`", "not built in"]);
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("flat.safetensors");
+    model.save(&path).unwrap();
+    let from = |init: &str| {
+        Trainer::<Tournament, _>::with_network(&tiny("tournament").set("init", init).build().unwrap(), 1, flat(0.0))
+    };
+    assert_eq!(value(from(path.to_str().unwrap()).unwrap().network()), value(trainer.network()));
+    assert_mentions(&message(from("pretrained")), &["pretrained", "no place for the weights"]);
 }
 
 #[test]
@@ -159,7 +174,7 @@ fn a_stopped_run_resumes_to_the_same_weights_and_log() {
         &["seed was 0, and is now 5"],
     );
     let mut run = Run::reopen(folder.path(), ConfigBuilder::game("tournament")).unwrap();
-    let mut second = run.trainer::<Tournament>(3, &Device::flex()).unwrap();
+    let mut second = resumed(&mut run, 3);
     assert_eq!(second.steps(), 1536);
     run.train(&mut second, |_, _| ControlFlow::Continue(())).unwrap();
     assert!(Model::load(folder.path()).unwrap() == trained::<Tournament>(&config));
@@ -263,9 +278,9 @@ fn stored_files_of_version_1_still_open() {
             > 60
     );
     let mut run = Run::reopen(folder.path(), ConfigBuilder::game("tournament")).unwrap();
-    let mut trainer = run.trainer::<Tournament>(1, &Device::flex()).unwrap();
+    let mut trainer = resumed(&mut run, 1);
     assert!(trainer.model().unwrap() == model);
     assert_eq!(run.result(&trainer).unwrap().steps, model.info.steps);
     trainer.collect().unwrap();
-    assert!(trainer.update().unwrap().explained_variance.unwrap() > 0.0);
+    assert!(trainer.update().unwrap().figures["explained_variance"] > 0.0);
 }

@@ -22,7 +22,8 @@ pub const PATH_KEYS: &[&str] = &["init", "deals.positions", TEACHER];
 pub fn is_path(key: &str, text: &str) -> bool {
     match key {
         "init" => !Model::means_pretrained(Path::new(text)),
-        TEACHER => !agent::is_built_in(text),
+        // A bare word that names no file is left as it is, so that a misspelt agent gets its hint.
+        TEACHER => !agent::is_built_in(text) && (text.contains(['.', '/', '\\']) || Path::new(text).exists()),
         _ => PATH_KEYS.contains(&key),
     }
 }

@@ -237,13 +237,12 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         Deals::Numbered { rules: self.rules, first: self.lineage().first_unseen(from, count), count }
     }
 
-    /// How an agent does on `count` validation deals.
-    pub(in crate::learn) fn validate(
-        &self,
-        agent: &PolicyAgent<NetworkPolicy<N>>,
-        count: u64,
-    ) -> Result<Summary> {
-        Ok(evaluate(agent, &self.unseen_deals(FIRST_VALIDATION_DEAL, count), &self.eval_config())?.summary())
+    /// An agent's win rate on `count` validation deals.
+    pub(in crate::learn) fn validate(&self, agent: &PolicyAgent<NetworkPolicy<N>>, count: u64) -> Result<f64> {
+        let play = || evaluate(agent, &self.unseen_deals(FIRST_VALIDATION_DEAL, count), &self.eval_config());
+        // Saving after an interrupt needs a routine validation, so only a longer one can be stopped.
+        let interrupt = if count > self.config.report.validation_deals { Interrupt::current() } else { Interrupt::default() };
+        Ok(interrupt.watch(play)?.summary().win_rate)
     }
 
     /// The win rate on the validation deals, if the latest batch was due for it or was the last.
