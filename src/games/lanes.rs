@@ -5,11 +5,22 @@
 //! that uses these is `inline(always)`, so that it is compiled for the processor that `dispatch!` finds.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{SimdInto, mask8x64, u8x64};
+use fearless_simd::{Level, SimdInto, mask8x64, u8x64};
 
 use crate::ActionSet;
 use crate::card::Card;
-use crate::encoding::FieldWriter;
+
+/// A game whose `features` are computed on vectors. It is public so that tests can run every level.
+pub trait Vectorised {
+    /// Writes the observation with the instructions of `level`.
+    fn write_features_at(&self, level: Level, actions: ActionSet, out: &mut [u8]);
+
+    /// Writes the observation with the best instructions that the processor has.
+    #[inline]
+    fn write_features(&self, actions: ActionSet, out: &mut [u8]) {
+        self.write_features_at(Level::new(), actions, out);
+    }
+}
 
 pub type Lanes<S> = u8x64<S>;
 pub type Mask<S> = mask8x64<S>;
@@ -86,21 +97,43 @@ impl<S: Simd> LanesExt<S> for Lanes<S> {
     }
 }
 
-/// Writes `per_move` fields from vectors that hold a byte for each of `ACTIONS` actions.
-pub struct MoveWriter<'a, S: Simd, const ACTIONS: usize> {
-    out: FieldWriter<'a>,
+/// Writes the rows of per-move fields from vectors by action, with 0 for an action that is not legal.
+pub struct RowWriter<S: Simd> {
     legal: Mask<S>,
 }
 
-impl<'a, S: Simd, const ACTIONS: usize> MoveWriter<'a, S, ACTIONS> {
+impl<S: Simd> RowWriter<S> {
     #[inline(always)]
-    pub fn new(simd: S, legal: ActionSet, out: &'a mut [u8]) -> Self {
-        Self { out: FieldWriter(out), legal: Mask::from_bitmask(simd, legal.0) }
+    pub fn new(simd: S, legal: ActionSet) -> Self {
+        Self { legal: Mask::from_bitmask(simd, legal.0) }
     }
 
     #[inline(always)]
-    pub fn put(&mut self, by_action: Lanes<S>) -> &mut Self {
-        self.out.put(&by_action.only(self.legal).to_array()[..ACTIONS]);
-        self
+    pub fn write<const ACTIONS: usize>(&self, row: &mut [u8; ACTIONS], by_action: Lanes<S>) {
+        row.copy_from_slice(&by_action.only(self.legal).to_array()[..ACTIONS]);
+    }
+
+    #[inline(always)]
+    pub fn write_each<const ACTIONS: usize, const N: usize>(
+        &self,
+        rows: &mut [[u8; ACTIONS]; N],
+        by_action: [Lanes<S>; N],
+    ) {
+        for (row, by_action) in rows.iter_mut().zip(by_action) {
+            self.write(row, by_action);
+        }
+    }
+
+    /// Fills each row with the entries of `table` at that row's `indices`.
+    #[inline(always)]
+    pub fn write_lookups<const ACTIONS: usize, const N: usize>(
+        &self,
+        rows: &mut [[u8; ACTIONS]; N],
+        table: Lanes<S>,
+        indices: &[[u8; 64]; N],
+    ) {
+        for (row, &indices) in rows.iter_mut().zip(indices) {
+            self.write(row, table.at(indices));
+        }
     }
 }

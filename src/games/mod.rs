@@ -1,11 +1,14 @@
 //! The games, and how one is chosen at run time.
 
+mod bytes;
 mod lanes;
 mod spec;
 pub mod ten_across;
 mod text;
 pub mod tournament;
 
+#[doc(hidden)]
+pub use lanes::Vectorised;
 pub use spec::{GameSpec, RuleOptions};
 pub use ten_across::TenAcross;
 pub use tournament::Tournament;

@@ -81,17 +81,3 @@ impl ObservationSpec {
         repeated(self.position, 1).chain(repeated(self.per_move, self.actions)).collect()
     }
 }
-
-/// Writes fields one after another.
-pub(crate) struct FieldWriter<'a>(pub &'a mut [u8]);
-
-impl FieldWriter<'_> {
-    #[inline(always)]
-    pub fn put<T: bytemuck::NoUninit>(&mut self, values: &[T]) -> &mut Self {
-        let bytes: &[u8] = bytemuck::cast_slice(values);
-        let (field, rest) = std::mem::take(&mut self.0).split_at_mut(bytes.len());
-        field.copy_from_slice(bytes);
-        self.0 = rest;
-        self
-    }
-}

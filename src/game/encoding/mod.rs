@@ -3,7 +3,6 @@
 mod fields;
 mod registry;
 
-pub(crate) use fields::FieldWriter;
 pub use fields::{Field, ObservationSpec, total_len};
 pub(crate) use registry::encoder;
 pub use registry::register;

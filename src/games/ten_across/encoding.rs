@@ -2,39 +2,39 @@
 
 use super::rules::{DEALT_FACE_DOWN, FACE_DOWN, MOST_FACE_DOWN, PILES};
 use super::{TenAcross, features};
-use crate::encoding::{Encoder, Field, ObservationSpec};
+use crate::encoding::{Encoder, ObservationSpec};
+use crate::games::Vectorised;
+use crate::games::bytes::{fields, overlay};
 use crate::{ActionSet, Encode, Game};
+
+fields! {
+    struct Board of u8 {
+        location: list(52, FACE_DOWN),
+        level: list(52, 51),
+        face_down: list(PILES, MOST_FACE_DOWN as u8),
+    }
+}
 
 const BOARD: ObservationSpec = ObservationSpec {
     name: "ten-across/board",
     version: 1,
-    position: &[
-        Field::list("location", 52, FACE_DOWN),
-        Field::list("level", 52, 51),
-        Field::list("face_down", PILES, MOST_FACE_DOWN as u8),
-    ],
+    position: Board::FIELDS,
     per_move: &[],
     actions: TenAcross::ACTIONS,
 };
 
-const FEATURES: ObservationSpec = ObservationSpec {
-    name: "ten-across/features",
-    version: 1,
-    position: features::POSITION,
-    per_move: features::PER_MOVE,
-    actions: TenAcross::ACTIONS,
-};
-
 fn write_board(game: &TenAcross, _: ActionSet, out: &mut [u8]) {
-    let out = &mut out[..const { BOARD.size() }];
-    out[..52].copy_from_slice(&game.location[1..=52]);
-    out[52..104].copy_from_slice(&game.level[1..=52]);
-    out[104..].copy_from_slice(&game.face_down[..PILES]);
+    let (Board { location, level, face_down }, _) = overlay(out);
+    location.copy_from_slice(&game.location[1..=52]);
+    level.copy_from_slice(&game.level[1..=52]);
+    face_down.copy_from_slice(game.face_down());
 }
 
 impl Encode for TenAcross {
-    const ENCODERS: &'static [Encoder<Self>] =
-        &[Encoder { spec: BOARD, write: write_board }, Encoder { spec: FEATURES, write: features::write }];
+    const ENCODERS: &'static [Encoder<Self>] = &[
+        Encoder { spec: BOARD, write: write_board },
+        Encoder { spec: features::SPEC, write: Self::write_features },
+    ];
 
     /// A point for each card built, turned up or, where runs go up whole, linked.
     #[inline(always)]

@@ -15,7 +15,8 @@ pub(super) const CELLS: usize = 2;
 pub(super) const DEALT_FACE_DOWN: [u8; PILES] = [0, 1, 2, 3, 4, 4, 3, 2, 1, 0];
 pub(super) const MOST_FACE_DOWN: usize = 4;
 
-// A card's location is a pile's number, `PILES` plus a cell's number, or one of these.
+// A card's location is a pile's number, `FIRST_CELL` plus a cell's number, or one of the last two.
+pub(super) const FIRST_CELL: u8 = PILES as u8;
 pub(super) const ON_FOUNDATION: u8 = 12;
 pub(super) const FACE_DOWN: u8 = 13;
 

@@ -2,10 +2,14 @@
 
 use std::array::from_fn;
 
+use bytemuck::cast_slice;
+
 use super::rules::{PILE_ROOM, PILES, REDEALS, RESERVES, STOCK_ROOM};
 use super::{Tournament, features};
 use crate::card::{Card, KING};
-use crate::encoding::{Encoder, Field, FieldWriter, ObservationSpec};
+use crate::encoding::{Encoder, ObservationSpec};
+use crate::games::Vectorised;
+use crate::games::bytes::{fields, overlay};
 use crate::{ActionSet, Encode, Game};
 
 impl Tournament {
@@ -19,41 +23,36 @@ impl Tournament {
     }
 }
 
+fields! {
+    struct Board of u8 {
+        piles: list(PILES * PILE_ROOM, 52),
+        stock: list(STOCK_ROOM, Card::UNSEEN.code()),
+        reserves: list(RESERVES, 52),
+        ace_foundations: list(4, KING),
+        king_foundations: list(4, KING),
+        redeals_left: one(REDEALS),
+    }
+}
+
 const BOARD: ObservationSpec = ObservationSpec {
     name: "tournament/board",
     version: 1,
-    position: &[
-        Field::list("piles", PILES * PILE_ROOM, 52),
-        Field::list("stock", STOCK_ROOM, Card::UNSEEN.code()),
-        Field::list("reserves", RESERVES, 52),
-        Field::list("ace_foundations", 4, KING),
-        Field::list("king_foundations", 4, KING),
-        Field::one("redeals_left", REDEALS),
-    ],
+    position: Board::FIELDS,
     per_move: &[],
     actions: Tournament::ACTIONS,
 };
 
-const FEATURES: ObservationSpec = ObservationSpec {
-    name: "tournament/features",
-    version: 1,
-    position: features::POSITION,
-    per_move: features::PER_MOVE,
-    actions: Tournament::ACTIONS,
-};
-
 fn write_board(game: &Tournament, _: ActionSet, out: &mut [u8]) {
-    let out = &mut out[..const { BOARD.size() }];
-    FieldWriter(out)
-        .put(game.piles.as_flattened())
-        .put(&game.seen_stock())
-        .put(game.reserves())
-        .put(&game.up)
-        .put(&game.down)
-        .put(&[game.redeals_left]);
+    let (Board { piles, stock, reserves, ace_foundations, king_foundations, redeals_left }, _) = overlay(out);
+    piles.copy_from_slice(cast_slice(game.piles.as_flattened()));
+    stock.copy_from_slice(cast_slice(&game.seen_stock()));
+    reserves.copy_from_slice(cast_slice(game.reserves()));
+    (*ace_foundations, *king_foundations, *redeals_left) = (game.up, game.down, game.redeals_left);
 }
 
 impl Encode for Tournament {
-    const ENCODERS: &'static [Encoder<Self>] =
-        &[Encoder { spec: BOARD, write: write_board }, Encoder { spec: FEATURES, write: features::write }];
+    const ENCODERS: &'static [Encoder<Self>] = &[
+        Encoder { spec: BOARD, write: write_board },
+        Encoder { spec: features::SPEC, write: Self::write_features },
+    ];
 }

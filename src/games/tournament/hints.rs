@@ -4,6 +4,7 @@ use super::Tournament;
 use super::rules::{BUILD, DEAL, DEAL_SIZE, PACKET, PILE_TO_RESERVE, PILES, REDEALS, SOURCES};
 use crate::card::{Card, CardSet, KING};
 use crate::game::hash_wide;
+use crate::games::bytes::ByteWriter;
 use crate::hints::{Line, Pruning, SearchHints};
 use crate::{Action, Assist, Game, Heuristic};
 
@@ -68,7 +69,7 @@ impl SearchHints for Tournament {
         });
         // How met foundations are split does not matter, and the cards in play give the rest away.
         let mut bytes = [0; 224];
-        let mut out = crate::encoding::FieldWriter(&mut bytes);
+        let mut out = ByteWriter(&mut bytes);
         out.put(self.piles.as_flattened()).put(&self.stock).put(&[once.0, twice.0]).put(&[self.redeals_left]);
         for suit in 0..4 {
             out.put(&[if self.have_met(suit) { u8::MAX } else { self.up[suit] }]);

@@ -7,8 +7,6 @@ mod heuristic;
 mod hints;
 mod notation;
 mod rules;
-mod schedule;
-mod sequel;
 mod view;
 
 pub use notation::Position;

@@ -1,11 +1,19 @@
 //! What follows a Tournament move as a matter of course: the builds that it sets off.
 
-use super::Tournament;
-use super::rules::{PILE_TO_RESERVE, PILES};
-use crate::{Action, Assist, Game};
+use fearless_simd::prelude::*;
+
+use crate::games::lanes::{Lanes, LanesExt};
+use crate::games::tournament::rules::{PILE_TO_RESERVE, PILES};
+use crate::{Action, Assist, Game, Tournament};
 
 /// The points at which a sequel is measured.
 pub const STAGES: usize = 2;
+/// By the number of cards built.
+const GRADE: [u8; 14] = [0, 1, 2, 3, 4, 4, 5, 5, 5, 6, 6, 6, 6, 7];
+/// The codes for no change in the free reserves, and in their burden.
+const SAME_RESERVES: u8 = 3;
+const SAME_BURDEN: u8 = 7;
+const LONGEST_STAY: u8 = 10;
 
 /// Where a line of play stands against the position that it began in.
 #[derive(Clone, Copy, Default)]
@@ -27,8 +35,10 @@ pub struct Sequels<'a> {
 }
 
 impl<'a> Sequels<'a> {
+    /// `wait` is by card.
     #[inline(always)]
-    pub fn new(start: &'a Tournament, stay: [u8; 64]) -> Self {
+    pub fn new<S: Simd>(start: &'a Tournament, wait: Lanes<S>) -> Self {
+        let stay = (wait.min(LONGEST_STAY - 1) + 1).only(wait.simd_ne(0)).to_array();
         let mut sequels = Self { start, free_reserves: start.free_reserves(), burden: 0, stay };
         sequels.burden = sequels.burden_of(start);
         sequels
@@ -61,12 +71,11 @@ impl<'a> Sequels<'a> {
 
     #[inline(always)]
     fn gain(&self, game: &Tournament) -> Gain {
-        const GRADE: [u8; 14] = [0, 1, 2, 3, 4, 4, 5, 5, 5, 6, 6, 6, 6, 7];
         let built = (game.cards_built() - self.start.cards_built()).min(13);
         Gain {
             cards: 6 * GRADE[built as usize]
-                + (game.free_reserves() + 3).saturating_sub(self.free_reserves).min(5),
-            burden: ((self.burden_of(game) + 21).saturating_sub(self.burden) / 3).clamp(1, 15),
+                + (game.free_reserves() + SAME_RESERVES).saturating_sub(self.free_reserves).min(5),
+            burden: ((self.burden_of(game) + 3 * SAME_BURDEN).saturating_sub(self.burden) / 3).clamp(1, 15),
         }
     }
 }

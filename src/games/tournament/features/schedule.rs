@@ -5,24 +5,11 @@
 
 use fearless_simd::prelude::*;
 
-use super::Tournament;
-use super::rules::{DEAL_SIZE, PILES};
+use super::codes::{distance, obstacles, reach, wait};
+use crate::Tournament;
 use crate::card::{Card, KING};
 use crate::games::lanes::{HIGHER, LOWER, Lanes, LanesExt, Mask, RANK, SUIT, load, table};
-
-// How far a card is from hand: 0 in a reserve, 1 to 5 in a pile under 0 to 4 or more cards, then these.
-const DEEP: u8 = 5;
-pub const IN_NEXT_DEAL: u8 = 6;
-const IN_STOCK: u8 = 7;
-pub const ABSENT: u8 = 8;
-
-/// By distance: what it costs to get at a card.
-const EFFORT: [u8; 9] = [0, 0, 1, 2, 3, 5, 5, 7, 7];
-/// By distance: 0 reserve, 1 on top, 2 under one or two cards, 3 deeper, 4 stock, 5 nowhere.
-const COARSE_DISTANCE: [u8; 9] = [0, 1, 2, 2, 3, 3, 4, 4, 5];
-/// The waits of a second set's cards start here, until the first set is finished.
-const SECOND_SET: u8 = 11;
-pub const UNSEEN_WAIT: u8 = 15;
+use crate::games::tournament::rules::{DEAL_SIZE, PILES};
 
 /// Tables by card; `docs/encodings.md` gives the meaning of their values.
 pub struct Schedule<S: Simd> {
@@ -48,7 +35,8 @@ impl<S: Simd> Schedule<S> {
         let (nearer, farther) = locate(simd, game, can_rise, can_fall);
 
         // The effort of the cards up to each one, summed within the suit by doubling.
-        let (code, effort) = (load(simd, &table!(|code| code)), load(simd, &EFFORT).at(nearer).only(is_card));
+        let (code, effort) =
+            (load(simd, &table!(|code| code)), load(simd, &obstacles::EFFORT).at(nearer).only(is_card));
         let mut through = effort;
         for stride in [1, 2, 4, 8] {
             through += through.at(code - stride).only(rank.simd_gt(stride));
@@ -65,27 +53,25 @@ impl<S: Simd> Schedule<S> {
         let gap = Lanes::splat(simd, KING).saturating_sub(built);
         let (met, second_set) = (built.simd_eq(KING), gap.simd_ne(0) & (can_rise ^ can_fall));
         let second_set_wait =
-            (zero + SECOND_SET).count(gap.simd_gt(1)).count(gap.simd_gt(3)).count(gap.simd_gt(6));
-        let wait =
-            fall_wait.set(rises, rise_wait).min(SECOND_SET - 1).set(second_set, second_set_wait).set(met, 1);
-        let obstacles = rise.min(fall).set(second_set, not_built_down - built_up).only(!met & is_card);
-        let squeeze = table!(|effort| if effort < 8 {
-            effort
-        } else if effort < 27 {
-            6 + effort / 3
-        } else {
-            15
-        });
+            (zero + wait::SECOND_SET).count(gap.simd_gt(1)).count(gap.simd_gt(3)).count(gap.simd_gt(6));
+        let wait = fall_wait
+            .set(rises, rise_wait)
+            .min(wait::LONGEST)
+            .set(second_set, second_set_wait)
+            .set(met, wait::DUE);
+        let total_effort = rise.min(fall).set(second_set, not_built_down - built_up).only(!met & is_card);
 
-        let coarse = load(simd, &COARSE_DISTANCE).at(nearer);
-        let (lower, higher) = (coarse.at(LOWER), coarse.at(HIGHER));
+        let reach = load(simd, &reach::OF_DISTANCE).at(nearer);
+        let (lower, higher) = (reach.at(LOWER), reach.at(HIGHER));
         Self {
             nearer,
             farther,
-            wait: wait.only(is_card).set(code.simd_eq(Card::UNSEEN.code()), UNSEEN_WAIT),
-            obstacles: load(simd, &squeeze).at(obstacles.min(63)),
+            wait: wait.only(is_card).set(code.simd_eq(Card::UNSEEN.code()), wait::UNSEEN),
+            obstacles: load(simd, &obstacles::OF_EFFORT).at(total_effort.min(63)),
             run: run(simd, nearer, rises | met | second_set, !rises | met | second_set).only(is_card),
-            neighbours: (higher * 6 + lower).set(rises, lower * 6 + higher).only(is_card),
+            neighbours: (higher * reach::COUNT + lower)
+                .set(rises, lower * reach::COUNT + higher)
+                .only(is_card),
             suit_built: (built + 1) >> 1,
         }
     }
@@ -94,14 +80,14 @@ impl<S: Simd> Schedule<S> {
 /// The distances of the nearer and the farther copy of each card.
 #[inline(always)]
 fn locate<S: Simd>(simd: S, game: &Tournament, can_rise: Mask<S>, can_fall: Mask<S>) -> (Lanes<S>, Lanes<S>) {
-    let absent = Lanes::splat(simd, ABSENT);
-    let (mut nearer, mut farther) = ([ABSENT; 64], [ABSENT; 64]);
+    let absent = Lanes::splat(simd, distance::ABSENT);
+    let (mut nearer, mut farther) = ([distance::ABSENT; 64], [distance::ABSENT; 64]);
     // Far cards are noted first, so each displaces a farther copy.
     let mut note = |card: Card, distance: u8| {
         farther[card.index()] = std::mem::replace(&mut nearer[card.index()], distance)
     };
     if game.stock_is_known() {
-        game.stock[..DEAL_SIZE].iter().for_each(|&card| note(card, IN_NEXT_DEAL));
+        game.stock[..DEAL_SIZE].iter().for_each(|&card| note(card, distance::IN_NEXT_DEAL));
     }
     for depth in (0..game.heights.into_iter().fold(0, u8::max)).rev() {
         for pile in 0..PILES {
@@ -110,14 +96,17 @@ fn locate<S: Simd>(simd: S, game: &Tournament, can_rise: Mask<S>, can_fall: Mask
             let card = game.piles[pile][level];
             note(
                 std::hint::select_unpredictable(depth < game.heights[pile], card, Card::NONE),
-                DEEP.min(depth + 1),
+                distance::DEEP.min(distance::ON_TOP + depth),
             );
         }
     }
-    game.reserves().iter().for_each(|&card| note(card, 0));
+    game.reserves().iter().for_each(|&card| note(card, distance::IN_RESERVE));
     // A copy that is neither built nor noted is further down the stock.
     let (any, both) = (can_rise | can_fall, can_rise & can_fall);
-    (absent.set(any, load(simd, &nearer).min(IN_STOCK)), absent.set(both, load(simd, &farther).min(IN_STOCK)))
+    (
+        absent.set(any, load(simd, &nearer).min(distance::IN_STOCK)),
+        absent.set(both, load(simd, &farther).min(distance::IN_STOCK)),
+    )
 }
 
 /// Four times the number of cards at hand that could follow each card, plus how many of those are in reserves.
@@ -128,8 +117,9 @@ fn run<S: Simd>(simd: S, nearer: Lanes<S>, upward: Mask<S>, downward: Mask<S>) -
         let mut distance = nearer;
         for _ in 0..3 {
             distance = distance.at(next);
-            unbroken &= distance.simd_le(1);
-            (length, freed) = (length.count(unbroken), freed.count(unbroken & distance.simd_eq(0)));
+            unbroken &= distance.simd_le(distance::ON_TOP);
+            (length, freed) =
+                (length.count(unbroken), freed.count(unbroken & distance.simd_eq(distance::IN_RESERVE)));
         }
     }
     (length.min(3) << 2) + freed.min(3)
