@@ -17,7 +17,7 @@ mod support;
 
 pub use game::{action, card, deal, encoding, hints, layout};
 use support::error;
-pub use support::{files, parallel, stats};
+pub use support::{files, interrupt, parallel, stats};
 
 pub use action::{Action, ActionSet};
 pub use encoding::{Encoder, Encoding, ObservationSpec};

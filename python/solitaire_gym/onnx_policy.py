@@ -1,13 +1,15 @@
 """Playing by an ONNX export."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from solitaire_gym.settings import Encoding, Masks, Observations, ObservationSpec
+from solitaire_gym.settings import Encoding, ObservationSpec
 
 
 class OnnxPolicy:
@@ -16,8 +18,8 @@ class OnnxPolicy:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         import onnxruntime
 
-        self._path = Path(path)
-        contents = self._path.read_bytes()
+        self.path = Path(path).absolute()
+        contents = self.path.read_bytes()
         try:
             self.session = onnxruntime.InferenceSession(contents, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no other base class.
@@ -25,10 +27,18 @@ class OnnxPolicy:
         self.metadata: dict[str, str] = self.session.get_modelmeta().custom_metadata_map
         if not {"env", "encoding", "encoding_version"} <= self.metadata.keys():
             raise ValueError(f"{path}: not a solitaire-gym export; its metadata names no encoding")
-        self.observation: Encoding = json.loads(self.metadata["env"])["observation"]
+        env = json.loads(self.metadata["env"])
+        self.observation: Encoding = env["observation"]
+        self.assist: bool = env.get("assist", True)
+        self.max_steps: int | None = env.get("max_steps")
+        self.digest = hashlib.sha256(contents).hexdigest()
 
-    def __call__(self, observations: Observations, masks: Masks) -> NDArray[np.float32]:
-        (logits,) = self.session.run(["logits"], {"observation": observations, "action_mask": masks})
+    def __call__(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.float32]:
+        inputs = {
+            "observation": _exactly("observations", observations, np.uint8),
+            "action_mask": _exactly("masks", masks, np.int8),
+        }
+        (logits,) = self.session.run(["logits"], inputs)
         return np.asarray(logits)
 
     def check_reads(self, spec: ObservationSpec) -> None:
@@ -36,6 +46,16 @@ class OnnxPolicy:
         name, version = self.metadata["encoding"], self.metadata["encoding_version"]
         if (name, version) != (spec.name, str(spec.version)):
             raise ValueError(
-                f"{self._path}: the model reads the encoding {name}, version {version}, "
+                f"{self.path}: the model reads the encoding {name}, version {version}, "
                 f"not {spec.name}, version {spec.version}"
             )
+
+
+def _exactly(name: str, values: ArrayLike, dtype: type[np.integer[Any]]) -> NDArray[Any]:
+    """The same numbers as a contiguous array of `dtype`."""
+    given = np.asarray(values)
+    with np.errstate(invalid="ignore"):
+        converted = np.ascontiguousarray(given, dtype)
+    if given.dtype != dtype and not np.array_equal(converted, given):
+        raise ValueError(f"{name} must be whole numbers that fit {converted.dtype}")
+    return converted

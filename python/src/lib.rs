@@ -5,6 +5,8 @@ mod evaluation;
 mod records;
 mod settings;
 mod single;
+mod stop;
+mod tally;
 
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
@@ -41,7 +43,12 @@ impl From<Failure> for PyErr {
                 raised.downcast().map_or_else(|_| PyValueError::new_err(message), |raised| *raised)
             }
             // With a number, `OSError` turns itself into `FileNotFoundError` and the like.
-            Error::File { cause, .. } => PyOSError::new_err((cause.raw_os_error(), message)),
+            Error::File { cause, .. } => match cause.raw_os_error() {
+                // A Win32 code is no errno: it goes fourth, and Python translates it.
+                Some(code) if cfg!(windows) => PyOSError::new_err((0, message, None::<String>, code)),
+                Some(errno) => PyOSError::new_err((errno, message)),
+                None => std::io::Error::new(cause.kind(), message).into(),
+            },
             _ => PyValueError::new_err(message),
         }
     }
@@ -52,11 +59,13 @@ mod _native {
     #[pymodule_export]
     use crate::batch::Batch;
     #[pymodule_export]
-    use crate::evaluation::{evaluate, join_tallies, solve, summarise, tally_difference};
+    use crate::evaluation::{evaluate, solve};
     #[pymodule_export]
     use crate::records::read_decisions;
     #[pymodule_export]
     use crate::settings::{Settings, game_names};
     #[pymodule_export]
     use crate::single::Single;
+    #[pymodule_export]
+    use crate::tally::{join_tallies, summarise, tally_difference};
 }

@@ -10,6 +10,7 @@ use solitaire_gym::{EnvConfig, Outcome, Result, Solitaire, with_game};
 
 use crate::Fallible;
 use crate::settings::{Settings, parse};
+use crate::stop::Stop;
 
 /// A row for each decision; the first two are flat.
 #[derive(Default)]
@@ -32,7 +33,7 @@ pub fn read_decisions<'py>(py: Python<'py>, path: PathBuf, env: &str) -> Fallibl
     let first = record::lines(&path)?.next().expect("a file without records is refused");
     let game = first?.with_record(|record| record.spec())?;
     let Columns { observations, masks, actions, games, won } =
-        py.detach(|| with_game!(game, G => read::<G>(&path, env)))?;
+        Stop::default().run(py, || with_game!(game, G => read::<G>(&path, env)))?;
     let (observations, masks) = (observations.into_pyarray(py), masks.into_pyarray(py));
     Ok((
         Settings { game, env },

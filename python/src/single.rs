@@ -16,6 +16,7 @@ use solitaire_gym::{Action, Env, Error, Outcome, Random, Result, Solitaire, with
 
 use crate::Fallible;
 use crate::settings::{Settings, budget, built_in, chosen_start};
+use crate::stop::Stop;
 
 /// [`Logged`] for any game.
 trait AnySingle: Send + Sync {
@@ -189,7 +190,7 @@ impl Single {
     }
 
     fn advise(&mut self, py: Python, agent: &str, budget: Option<u64>, seed: u64) -> Fallible<Action> {
-        Ok(py.detach(|| self.env.advise(built_in(agent, budget)?, seed))?)
+        Stop::default().run(py, || self.env.advise(built_in(agent, budget)?, seed))
     }
 
     fn solve(
@@ -199,7 +200,7 @@ impl Single {
         memory_mb: Option<u64>,
     ) -> Fallible<(String, Vec<Action>)> {
         let budget = budget(nodes, memory_mb)?;
-        let (record, actions) = py.detach(|| self.env.solve(budget));
+        let (record, actions) = Stop::default().run(py, || Ok(self.env.solve(budget)))?;
         Ok((record.to_line(), actions))
     }
 

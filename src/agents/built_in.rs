@@ -52,14 +52,17 @@ impl<G: Solitaire> Agent<G> for BuiltIn {
     type Memory = Plan;
 
     fn act(&self, seats: &mut [Seat<G, Plan>]) -> Result<Vec<Action>> {
-        let choose = |seat: &mut Seat<G, Plan>| match *self {
-            Self::Random => seat.allowed().choose(&mut seat.random),
-            Self::Greedy => {
-                seat.allowed().iter().min_by_key(|&action| Reverse(seat.episode().game().rate(action)))
-            }
-            Self::Search { nodes } => search::choose(seat, nodes),
-        };
-        Ok(seats.iter_mut().filter_map(choose).collect())
+        let mut actions = Vec::with_capacity(seats.len());
+        for seat in seats {
+            actions.extend(match *self {
+                Self::Random => seat.allowed().choose(&mut seat.random),
+                Self::Greedy => {
+                    seat.allowed().iter().min_by_key(|&action| Reverse(seat.episode().game().rate(action)))
+                }
+                Self::Search { nodes } => search::choose(seat, nodes)?,
+            });
+        }
+        Ok(actions)
     }
 
     /// A plan may have to go back through an earlier position.

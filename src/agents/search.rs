@@ -9,7 +9,7 @@ use std::collections::{HashSet, VecDeque};
 use super::Seat;
 use crate::hints::Pruning;
 use crate::solver::{Budget, Findings, search_quickly};
-use crate::{Action, Solitaire};
+use crate::{Action, Result, Solitaire, interrupt};
 
 /// How many imagined orders propose their best lines, and how many more each round of comparing takes.
 const PROPOSING_WORLDS: usize = 12;
@@ -33,28 +33,29 @@ pub struct Plan {
 }
 
 /// The next action of the plan. Where nothing better can be reached, any action is as good as another.
-pub fn choose<G: Solitaire>(seat: &mut Seat<G, Plan>, nodes: u64) -> Option<Action> {
+/// An interrupt leaves the seat as it was.
+pub fn choose<G: Solitaire>(seat: &mut Seat<G, Plan>, nodes: u64) -> Result<Option<Action>> {
+    let random_before = seat.random.clone();
     let episode = seat.imagine();
     let (game, assist) = (*episode.game(), episode.config().assist);
     if seat.memory.actions.front().is_none_or(|&(expected, _)| expected != game.fingerprint()) {
         if let Some(automatic) = game.automatic_action() {
-            return Some(automatic);
+            return Ok(Some(automatic));
         }
         let line = match game.unseen_cards() {
             unseen if seat.memory.stuck_with == Some(unseen) => Vec::new(),
             0 => open_line(&game, nodes),
             _ => game.action_while_waiting().map_or_else(|| blind_line(seat, nodes), |action| vec![action]),
         };
+        // Searches that were cut short give another line.
+        interrupt::check().inspect_err(|_| seat.random = random_before)?;
         seat.memory = Plan {
             stuck_with: line.is_empty().then_some(game.unseen_cards()),
             actions: spell_out(game, &line, assist),
         };
     }
-    seat.memory
-        .actions
-        .pop_front()
-        .map(|(_, action)| action)
-        .or_else(|| seat.allowed().choose(&mut seat.random))
+    let planned = seat.memory.actions.pop_front().map(|(_, action)| action);
+    Ok(planned.or_else(|| seat.allowed().choose(&mut seat.random)))
 }
 
 fn search<G: Solitaire>(game: &G, nodes: u64) -> Findings<G> {

@@ -69,24 +69,30 @@ pub struct CeilingResult {
 }
 
 /// Compares agents that played the same deals.
-pub fn compare<'a>(agents: &[(&'a str, &Tally)], ceiling: Option<&Ceiling>) -> Vec<AgentResult<'a>> {
-    let result = |(index, &(agent, tally)): (usize, &(&'a str, &Tally))| AgentResult {
-        agent,
-        summary: tally.summary(),
-        difference: (index > 0).then(|| tally.difference_from(agents[0].1)),
-        ceiling: ceiling.map(|ceiling| CeilingResult {
-            winnable: ceiling.winnability.winnable,
-            unknown: ceiling.winnability.unknown,
-            share_won: ceiling.share_won(tally),
-            is_upper_bound: ceiling.is_upper_bound,
-        }),
+pub fn compare<'a>(agents: &[(&'a str, &Tally)], ceiling: Option<&Ceiling>) -> Result<Vec<AgentResult<'a>>> {
+    let result = |(index, &(agent, tally)): (usize, &(&'a str, &Tally))| {
+        Ok(AgentResult {
+            agent,
+            summary: tally.summary(),
+            difference: (index > 0).then(|| tally.try_difference_from(agents[0].1)).transpose()?,
+            ceiling: ceiling
+                .map(|ceiling| {
+                    ceiling.share_won(tally).map(|share_won| CeilingResult {
+                        winnable: ceiling.winnability.winnable,
+                        unknown: ceiling.winnability.unknown,
+                        share_won,
+                        is_upper_bound: ceiling.is_upper_bound,
+                    })
+                })
+                .transpose()?,
+        })
     };
     agents.iter().enumerate().map(result).collect()
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let game = arguments.game.spec()?;
-    with_game!(game, G => run_on::<G>(arguments, &game))
+    output::interruptible(|| with_game!(game, G => run_on::<G>(arguments, &game)))
 }
 
 fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
@@ -118,7 +124,7 @@ fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
     let ceiling = ceiling.transpose()?;
 
     let results =
-        compare(&agents.iter().map(String::as_str).zip(&tallies).collect::<Vec<_>>(), ceiling.as_ref());
+        compare(&agents.iter().map(String::as_str).zip(&tallies).collect::<Vec<_>>(), ceiling.as_ref())?;
     let reported = report_file.map_or(Ok(()), |mut file| {
         file.write(report::page(game, &results, &observers)?.as_bytes())?;
         file.commit()

@@ -31,7 +31,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let game = arguments.game.spec()?;
-    let found = with_game!(game, G => solve_all::<G>(arguments, &game))?;
+    let found = output::interruptible(|| with_game!(game, G => solve_all::<G>(arguments, &game)))?;
     if arguments.common.json {
         return print(serde_json::to_string(&found).map_err(Error::invalid)?);
     }

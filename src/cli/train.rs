@@ -110,7 +110,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     print(table::comparison(&eval::compare(
         &[("random", &result.random), ("greedy", &result.greedy), (&name, &result.network)],
         None,
-    )))
+    )?))
 }
 
 fn train<G: Solitaire>(arguments: &Arguments, config: ConfigBuilder, folder: &Path) -> Result<RunResult> {

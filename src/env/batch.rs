@@ -9,6 +9,7 @@ use super::row::Row;
 use super::{Deals, EnvConfig, Episode, Start, Step, Transitions, TransitionsMut};
 use crate::error::ensure;
 use crate::files::FormatVersion;
+use crate::parallel::Helpers;
 use crate::{Action, Encoder, ObservationSpec, Outcome, Random, Result, Solitaire, parallel};
 
 /// The most environments in one batch.
@@ -56,7 +57,7 @@ pub struct BatchEnv<G: Solitaire> {
     rows: Vec<Row<G>>,
     /// The threads besides the caller.
     #[serde(skip)]
-    pool: Option<Arc<rayon::ThreadPool>>,
+    pool: Option<Arc<Helpers>>,
 }
 
 impl<G: Solitaire> BatchEnv<G> {
@@ -102,7 +103,7 @@ impl<G: Solitaire> BatchEnv<G> {
     /// Sets how many threads step a large batch; the default is the calling thread alone.
     pub fn threads(self, threads: usize) -> Result<Self> {
         parallel::check_threads(threads)?;
-        let pool = if threads == 1 { None } else { Some(Arc::new(parallel::pool(threads - 1)?)) };
+        let pool = if threads == 1 { None } else { Some(Arc::new(Helpers::new(threads)?)) };
         Ok(Self { pool, ..self })
     }
 
@@ -185,7 +186,7 @@ impl<G: Solitaire> BatchEnv<G> {
     ) -> Result<()> {
         let encoder = self.encoder();
         let out = self.checked(out.into(), &encoder.spec)?;
-        let helpers = self.pool.clone().filter(|_| out.observations.len() >= MIN_BYTES_TO_SHARE);
+        let helpers = if out.observations.len() >= MIN_BYTES_TO_SHARE { self.helpers()? } else { None };
         self.check_actions(actions, helpers.as_deref())?;
         let stepper =
             Stepper { deals: &self.deals, encoder, autoreset: self.autoreset, revisit: self.revisit, reward };
@@ -196,16 +197,23 @@ impl<G: Solitaire> BatchEnv<G> {
         Ok(())
     }
 
+    /// The threads besides the caller, started anew in a forked child.
+    fn helpers(&mut self) -> Result<Option<Arc<Helpers>>> {
+        if let Some(helpers) = self.pool.as_mut().filter(|helpers| helpers.are_left_behind()) {
+            *helpers = Arc::new(Helpers::new(helpers.threads())?);
+        }
+        Ok(self.pool.clone())
+    }
+
     fn encoder(&self) -> Encoder<G> {
         G::encoder(self.config.observation).expect("the config was checked")
     }
 
     /// Each thread checks the games that it steps; reading them from one would drag them between caches.
-    fn are_all_legal(&self, helpers: &rayon::ThreadPool, actions: &[Action]) -> bool {
-        let (share, all_legal) =
-            (self.envs().div_ceil(helpers.current_num_threads() + 1), AtomicBool::new(true));
+    fn are_all_legal(&self, helpers: &Helpers, actions: &[Action]) -> bool {
+        let (share, all_legal) = (self.envs().div_ceil(helpers.threads()), AtomicBool::new(true));
         let shares = self.rows.chunks(share).zip(actions.chunks(share)).map(std::iter::once);
-        parallel::share_out(helpers, shares, |(rows, actions)| {
+        helpers.share_out(shares, |(rows, actions)| {
             let is_legal = |(row, &action): (&Row<G>, _)| row.episode.legal_actions().contains(action);
             all_legal.fetch_and(rows.iter().zip(actions).all(is_legal), Ordering::Relaxed);
         });
@@ -218,7 +226,7 @@ impl<G: Solitaire> BatchEnv<G> {
         Ok(out)
     }
 
-    fn check_actions(&self, actions: &[Action], helpers: Option<&rayon::ThreadPool>) -> Result<()> {
+    fn check_actions(&self, actions: &[Action], helpers: Option<&Helpers>) -> Result<()> {
         ensure!(
             actions.len() == self.envs(),
             "got {} actions for {} environments",
@@ -264,18 +272,18 @@ struct Stepper<'a, G: Solitaire, R> {
 impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
     fn run_in_parallel(
         &self,
-        helpers: &rayon::ThreadPool,
+        helpers: &Helpers,
         rows: &mut [Row<G>],
         actions: &[Action],
         mut out: TransitionsMut,
     ) {
-        let share = rows.len().div_ceil(helpers.current_num_threads() + 1);
+        let share = rows.len().div_ceil(helpers.threads());
         let shares = rows.chunks_mut(share).zip(actions.chunks(share)).map(|(rows, actions)| {
             let mut out = out.split_off(rows.len());
             let tasks = rows.chunks_mut(ROWS_PER_TASK).zip(actions.chunks(ROWS_PER_TASK));
             tasks.map(move |(rows, actions)| (out.split_off(rows.len()), rows, actions))
         });
-        parallel::share_out(helpers, shares, |(out, rows, actions)| self.run(rows, actions, out));
+        helpers.share_out(shares, |(out, rows, actions)| self.run(rows, actions, out));
     }
 
     fn run(&self, rows: &mut [Row<G>], actions: &[Action], mut out: TransitionsMut) {

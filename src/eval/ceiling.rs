@@ -1,6 +1,6 @@
 //! Which of an evaluation's deals could have been won.
 
-use super::Tally;
+use super::{EvalConfig, Tally};
 use crate::env::Deals;
 use crate::solver::{Budget, Solution, SolvedGame, Winnability, survey};
 use crate::{Outcome, Result, Solitaire};
@@ -32,12 +32,19 @@ impl Ceiling {
             is_upper_bound |= has_unseen;
             advance()
         })?;
+        solver.assume_played(deals, &EvalConfig::default())?;
         Ok(Self { winnability, is_upper_bound, solver })
     }
 
-    /// The share of the deals that the solver won which an agent won too.
-    pub fn share_won(&self, agent: &Tally) -> Option<f64> {
+    /// The share of the deals that the solver won which an agent won too; `None` if it won none.
+    ///
+    /// # Errors
+    /// If the agent played another game, other rules or other deals.
+    pub fn share_won(&self, agent: &Tally) -> Result<Option<f64>> {
+        self.solver
+            .check_same_deals(agent)
+            .map_err(|error| error.at("cannot hold the agent against the solver"))?;
         let winnable = self.winnability.winnable;
-        (winnable > 0).then(|| 1.0 - self.solver.wins_missed_by(agent) as f64 / winnable as f64)
+        Ok((winnable > 0).then(|| 1.0 - self.solver.wins_missed_by(agent) as f64 / winnable as f64))
     }
 }

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::time::Instant;
 
 use super::Tally;
-use crate::agents::AnyAgent;
+use super::played::Played;
+use crate::agents::{AnyAgent, Policy};
 use crate::env::{Deals, Episode, Start};
 use crate::error::ensure;
 use crate::record::Record;
-use crate::{EnvConfig, Outcome, Result, Solitaire, parallel};
+use crate::{EnvConfig, Outcome, Result, Solitaire, interrupt, parallel};
 
 /// A thread's job is this many batches of deals, so that its batch is nearly always full.
 const BATCHES_PER_JOB: u64 = 8;
@@ -71,7 +72,8 @@ pub fn evaluate<G: Solitaire>(
 }
 
 /// [`evaluate`] that also shows each game: `digest` gets it on the thread that played it, and
-/// `watch` gets it with its digest in the order of the deals. An error from `watch` stops the evaluation.
+/// `watch` gets it with its digest in the order of the deals. An error from `watch` stops the evaluation,
+/// as does an [interrupt](crate::interrupt).
 pub fn evaluate_watching<G: Solitaire, Digest: Send>(
     agent: &(impl AnyAgent<G> + ?Sized),
     deals: &Deals<G>,
@@ -83,31 +85,52 @@ pub fn evaluate_watching<G: Solitaire, Digest: Send>(
     deals.check_for_listing()?;
     ensure!(agent.most_seats() > 0, "an agent's batch size must be at least 1");
     let (began, mut tally) = (Instant::now(), Tally::default());
+    let (mut played, trained_on) =
+        (Played::new(deals, config), agent.as_policy().and_then(Policy::trained_on));
     let (batch, share) = (agent.most_seats() as u64, deals.count().div_ceil(config.threads.max(1) as u64));
     let jobs = parallel::ranges(deals.count(), batch.saturating_mul(BATCHES_PER_JOB).min(share));
+    // A job that fails still hands over the games before its first unfinished one.
     let work = |indices| {
-        let games = play(agent, deals, indices, config)?;
-        Ok(games.into_iter().map(|game| (digest(&game), game)).collect::<Vec<_>>())
+        let mut games = Vec::new();
+        let ending = play_into(&mut games, agent, deals, indices, config);
+        let finished = games.into_iter().take_while(|game| game.outcome != Outcome::Playing);
+        let digested = finished.map(|game| (digest(&game), Played::identity(deals, game.index), game));
+        Ok((digested.collect::<Vec<_>>(), ending))
     };
-    parallel::in_order(config.threads, jobs, work, |games| {
-        games.into_iter().try_for_each(|(digest, game)| {
+    parallel::in_order(config.threads, jobs, work, |(games, ending)| {
+        for (digest, identity, game) in games {
             tally.add(game.outcome, game.actions.len() as u64, game.cards_built);
-            watch(&game, digest)
-        })
+            tally.trained_deals += u64::from(trained_on.is_some_and(|deals| deals.contains(&game.start)));
+            played.push(identity);
+            watch(&game, digest)?;
+        }
+        ending
     })?;
-    tally.seconds = began.elapsed().as_secs_f64();
+    (tally.played, tally.seconds) = (Some(played), began.elapsed().as_secs_f64());
     Ok(tally)
 }
 
 /// Plays the games at `indices` on the calling thread.
+#[allow(dead_code)]
 pub(crate) fn play<G: Solitaire>(
     agent: &(impl AnyAgent<G> + ?Sized),
     deals: &Deals<G>,
     indices: Range<u64>,
     config: &EvalConfig,
 ) -> Result<Vec<PlayedGame<G>>> {
+    let mut games = Vec::new();
+    play_into(&mut games, agent, deals, indices, config).map(|()| games)
+}
+
+/// Adds each game to `games` when it starts, so that an error does not lose the finished ones.
+fn play_into<G: Solitaire>(
+    games: &mut Vec<PlayedGame<G>>,
+    agent: &(impl AnyAgent<G> + ?Sized),
+    deals: &Deals<G>,
+    indices: Range<u64>,
+    config: &EvalConfig,
+) -> Result<()> {
     let mut waiting = indices.fuse();
-    let mut games: Vec<PlayedGame<G>> = Vec::new();
     // `playing[row]` is the place in `games` of the game in that row of `seats`.
     let (mut seats, mut playing) = (agent.seats(), Vec::new());
     loop {
@@ -131,8 +154,9 @@ pub(crate) fn play<G: Solitaire>(
             });
         }
         if playing.is_empty() {
-            return Ok(games);
+            return Ok(());
         }
+        interrupt::check()?;
         for (row, action) in agent.choose(seats.as_mut())?.into_iter().enumerate().rev() {
             let game = &mut games[playing[row]];
             let outcome =

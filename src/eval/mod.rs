@@ -1,7 +1,8 @@
 //! Playing agents on fixed deals, and the statistics of the results.
 
 mod ceiling;
-mod harness;
+pub(crate) mod harness;
+mod played;
 mod tally;
 
 pub use ceiling::Ceiling;

@@ -1,9 +1,11 @@
 //! Games as JSON Lines: writing them, reading them and replaying them.
 
 mod reader;
+mod recorder;
 mod replay;
 
 pub use reader::{Line, lines, read_positions};
+pub use recorder::{KeptRecords, Recorder};
 pub use replay::Replay;
 
 use std::collections::BTreeMap;

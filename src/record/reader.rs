@@ -7,7 +7,7 @@ use std::path::Path;
 use super::Record;
 use crate::env::Deals;
 use crate::error::ensure;
-use crate::{Error, Result, Solitaire, files};
+use crate::{Error, Result, Solitaire, files, interrupt};
 
 /// Ten times the longest record that a game at the highest step limit gives.
 const MAX_LINE_MB: u64 = 16;
@@ -38,6 +38,7 @@ pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line<'_>>> + Sen
     let (mut text, mut number, limit) = (files::open_text(path)?, 0, MAX_LINE_MB << 20);
     let mut next_line = move || {
         loop {
+            interrupt::check()?;
             let mut bytes = Vec::new();
             number += 1;
             let read = text.by_ref().take(limit).read_until(b'\n', &mut bytes).map_err(Error::file(path))?;

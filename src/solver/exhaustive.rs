@@ -3,13 +3,14 @@
 use super::{Budget, Seen, Solution};
 use crate::Solitaire;
 use crate::hints::{Line, Pruning};
+use crate::interrupt::Pacer;
 
 /// A key in a hash table that is about to double, with the table that replaces it.
 const BYTES_PER_NODE: usize = 59;
 
 /// Decides a settled position by the exhaustive search alone.
 pub fn solve_exhaustively<G: Solitaire>(start: &G, budget: Budget) -> Solution {
-    let (mut seen, mut nodes) = (Seen::default(), 0);
+    let (mut seen, mut nodes, mut pacer) = (Seen::default(), 0, Pacer::default());
     seen.insert(start.search_key());
     let room = budget.nodes_of_size(BYTES_PER_NODE);
     // The positions yet to try, each with its depth and the line to it; and the lines to the latest one.
@@ -24,7 +25,7 @@ pub fn solve_exhaustively<G: Solitaire>(start: &G, budget: Budget) -> Solution {
             continue;
         }
         let waiting_as_nodes = 2 * waiting.len() * size_of::<G>() / BYTES_PER_NODE;
-        if nodes >= budget.nodes || (seen.len() + waiting_as_nodes) as u64 > room {
+        if nodes >= budget.nodes || (seen.len() + waiting_as_nodes) as u64 > room || pacer.is_interrupted() {
             return Solution::Unknown;
         }
         game.expand(Pruning::Safe, |line, next| {

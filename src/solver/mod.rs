@@ -66,7 +66,7 @@ pub enum Solution {
     Won(Vec<Action>),
     /// No moves win.
     Unwinnable,
-    /// The budget ran out.
+    /// The budget ran out, or the search was [interrupted](crate::interrupt).
     Unknown,
 }
 

@@ -7,6 +7,7 @@ use std::collections::BinaryHeap;
 
 use super::{Budget, Seen};
 use crate::hints::{Line, Pruning};
+use crate::interrupt::Pacer;
 use crate::{Action, Solitaire};
 
 /// The best line that a search found.
@@ -29,7 +30,8 @@ struct Lead {
     line: Line,
 }
 
-/// Looks for a win from a settled position. Finding none proves nothing.
+/// Looks for a win from a settled position. Finding none proves nothing. An
+/// [interrupt](crate::interrupt) ends it as if the budget had run out.
 pub fn search_quickly<G: Solitaire>(start: &G, budget: Budget) -> Findings<G> {
     let root = Lead { promise: start.promise(), parent: 0, line: Line::default() };
     let mut expanded = vec![(*start, root)];
@@ -42,12 +44,13 @@ pub fn search_quickly<G: Solitaire>(start: &G, budget: Budget) -> Findings<G> {
         2 * (expanded * size_of::<(G, Lead)>() + seen * (size_of::<Lead>() + 20)) as u64
     };
 
-    let mut idle_stages = 0;
+    let (mut idle_stages, mut pacer) = (0, Pacer::default());
     for stage in (0..G::STAGES).cycle() {
         if won
             || idle_stages == G::STAGES
             || nodes >= budget.nodes
             || bytes(expanded.len(), seen.len()) >= budget.memory_mb << 20
+            || pacer.is_interrupted()
         {
             break;
         }

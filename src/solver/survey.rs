@@ -1,5 +1,6 @@
 //! Solving many deals, and the share that can be won.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -8,7 +9,7 @@ use super::{Budget, Solution, solve};
 use crate::env::{Deals, Start};
 use crate::record::{Record, Verdict};
 use crate::stats::wilson_interval;
-use crate::{Result, Solitaire, parallel};
+use crate::{Result, Solitaire, interrupt, parallel};
 
 /// Deals to a thread's job: enough that a hard deal does not keep the other threads waiting.
 const DEALS_PER_JOB: u64 = 8;
@@ -54,7 +55,8 @@ pub struct Winnability {
 }
 
 /// Solves each of `deals`. `digest` gets each on the thread that solved it, and `watch` gets the
-/// digests in the order of the deals. An error from `watch` stops the work.
+/// digests in the order of the deals. An error from `watch` stops the work, as does an
+/// [interrupt](crate::interrupt).
 pub fn survey<G: Solitaire, Digest: Send>(
     deals: &Deals<G>,
     budget: Budget,
@@ -69,25 +71,24 @@ pub fn survey<G: Solitaire, Digest: Send>(
     let solve_one = |index| {
         let start = deals.get(index);
         let game = SolvedGame { solution: solve(&start.game, budget), start };
-        (digest(&game), game.solution)
+        interrupt::check().ok().map(|()| (digest(&game), game.solution))
     };
+    // An interrupted job still hands over the deals that it has decided.
+    let work =
+        |indices: Range<u64>| Ok((indices.map_while(solve_one).collect::<Vec<_>>(), interrupt::check()));
     let jobs =
         parallel::ranges(deals.count(), DEALS_PER_JOB.min(deals.count() / (8 * threads.max(1) as u64)));
-    parallel::in_order(
-        threads,
-        jobs,
-        |indices| Ok(indices.map(solve_one).collect::<Vec<_>>()),
-        |games| {
-            games.into_iter().try_for_each(|(digest, solution)| {
-                *match solution {
-                    Solution::Won(_) => &mut counts.winnable,
-                    Solution::Unwinnable => &mut counts.unwinnable,
-                    Solution::Unknown => &mut counts.unknown,
-                } += 1;
-                watch(digest)
-            })
-        },
-    )?;
+    parallel::in_order(threads, jobs, work, |(games, ending)| {
+        games.into_iter().try_for_each(|(digest, solution)| {
+            *match solution {
+                Solution::Won(_) => &mut counts.winnable,
+                Solution::Unwinnable => &mut counts.unwinnable,
+                Solution::Unknown => &mut counts.unknown,
+            } += 1;
+            watch(digest)
+        })?;
+        ending
+    })?;
     let [fewest, most] =
         [counts.winnable, counts.winnable + counts.unknown].map(|wins| wilson_interval(wins, counts.deals));
     Ok(Winnability { ci95: [fewest[0], most[1]], seconds: began.elapsed().as_secs_f64(), ..counts })

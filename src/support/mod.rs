@@ -1,7 +1,17 @@
-//! What knows nothing of cards: errors, files, threads, randomness and statistics.
+//! What knows nothing of cards: errors, files, threads, interrupts, randomness and statistics.
 
 pub(crate) mod error;
 pub mod files;
+pub mod interrupt;
 pub mod parallel;
 pub(crate) mod random;
 pub mod stats;
+
+/// Calls its function when the scope ends, even by a panic.
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}

@@ -1,9 +1,12 @@
 import dataclasses
+import json
+import pickle
 
 import numpy as np
+import onnx
 import pytest
 import solitaire_gym
-from conftest import run, run_json
+from conftest import ROOT, run, run_json
 from solitaire_gym import evaluate
 
 
@@ -75,3 +78,82 @@ def test_a_policys_faults_come_back_as_exceptions():
     for policy, cause in cases:
         with pytest.raises(ValueError, match=cause):
             evaluate(policy, "tournament", 5)
+
+
+def test_only_the_same_game_rules_and_deals_are_paired():
+    mine = evaluate("greedy", "ten-across", 20)
+    for other, cause in [
+        (evaluate("random", "ten-across", 20, first_deal=1), "deals 1 to 20"),
+        (evaluate("random", "ten-across", 21), "deals 0 to 20"),
+        (evaluate("random", "tournament", 20), "tournament"),
+        (evaluate("random", "ten-across", 20, rules={"face_down": True}), "face_down=true"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            mine.difference_from(other)
+    unassisted = evaluate("greedy", "ten-across", 20, assist=False)
+    assert (unassisted.assist, unassisted.max_steps, unassisted.first_deal) == (False, 2000, 0)
+    win_rate, _ = difference = pickle.loads(pickle.dumps(mine.difference_from(unassisted)))
+    assert win_rate == pytest.approx(mine.win_rate - unassisted.win_rate)
+    assert not difference.same_settings and mine.difference_from(mine).same_settings
+
+
+def test_only_the_next_shard_of_a_job_is_added(tmp_path):
+    def shard(index, policy="random", **keywords):
+        return evaluate(policy, "tournament", 30, shard=(index, 3), **keywords)
+
+    files = [tmp_path / "a.jsonl", tmp_path / "b.jsonl"]
+    for first_deal, file in enumerate(files):
+        evaluate("random", "tournament", 30, first_deal=first_deal, record=file)
+    for earlier, later, cause in [
+        (shard(0), shard(0), "do not directly follow"),
+        (shard(1), shard(0), "do not directly follow"),
+        (shard(0), shard(2), "do not directly follow"),
+        (shard(0), shard(1, seed=1), "seed"),
+        (shard(0), shard(1, "greedy"), "policy"),
+        (shard(0, first_legal), shard(1, first_legal, allow_repeats=True), "allow_repeats"),
+        (shard(0, positions=files[0]), shard(1, positions=files[1]), "positions"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            earlier + later
+    first, *rest = (shard(index, positions=files[0]) for index in range(3))
+    assert sum(rest, first).difference_from(evaluate("random", "tournament", 30)).win_rate == 0
+
+
+def test_a_released_pickle_opens():
+    old = pickle.loads((ROOT / "tests/data/evaluation-v1.pickle").read_bytes())
+    new = evaluate("greedy", "tournament", 100)
+    assert (old, str(old), old.assist) == (new, str(new), None)
+    with pytest.raises(ValueError, match="evaluate again"):
+        new.difference_from(old)
+
+
+def test_an_export_brings_its_settings_and_the_deals_that_it_saw(tmp_path):
+    path = tmp_path / "model.onnx"
+    run("export", "pretrained", "--game", "tournament", "--out", path)
+    model = onnx.load(path)
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    env = {**json.loads(metadata["env"]), "assist": False, "max_steps": 77}
+    onnx.helper.set_model_props(
+        model, {**metadata, "env": json.dumps(env), "trained_on": '{"deals": [[0, 49]]}'}
+    )
+    onnx.save(model, path)
+    own = evaluate(path, "tournament", 10)
+    assert (own.assist, own.max_steps, own.first_deal, own.trained_deals) == (False, 77, 50, 0)
+    told = evaluate(path, "tournament", 10, first_deal=47, assist=True, max_steps=500)
+    assert (told.assist, told.max_steps, told.first_deal, told.trained_deals) == (True, 500, 47, 3)
+    assert str(told).endswith("trained on 3 of them")
+
+
+def test_no_record_lands_on_a_model(tmp_path, trained):
+    path = tmp_path / "model.onnx"
+    run("export", trained, "--out", path)
+    before = path.read_bytes()
+    for write, cause in [
+        (lambda: evaluate(path, "tournament", 1, record=path), "something else"),
+        (lambda: solitaire_gym.SolitaireEnv().save_record(path), "other than records"),
+        (lambda: solitaire_gym.solve("tournament", 1, record=trained / "model.safetensors"), "training run"),
+        (lambda: solitaire_gym.SolitaireEnv().save_record(trained / "metrics.jsonl"), "training run"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            write()
+    assert path.read_bytes() == before

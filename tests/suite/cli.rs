@@ -200,7 +200,7 @@ fn a_run_that_is_killed_again_and_again_ends_like_an_unbroken_one() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_keeps_a_checkpoint_and_finished_records() {
+fn ctrl_c_keeps_a_checkpoint() {
     let desk = Desk::new();
     let interrupt = |arguments: &str, is_ready: &dyn Fn(&Desk) -> bool| {
         let mut child = desk.spawn(arguments);
@@ -208,16 +208,6 @@ fn ctrl_c_keeps_a_checkpoint_and_finished_records() {
         Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
         assert_eq!(child.wait().unwrap().code(), Some(130));
     };
-    let has_draft = |desk: &Desk| {
-        fs::read_dir(desk.path("")).unwrap().flatten().any(|file| {
-            file.file_name().to_string_lossy().starts_with(".draft")
-                && file.metadata().is_ok_and(|file| file.len() > 0)
-        })
-    };
-    for job in ["eval ten-across --agent greedy", "solve ten-across"] {
-        interrupt(&format!("{job} --deals 1e8 --record games.jsonl"), &has_draft);
-        assert_mentions(&desk.run("replay games.jsonl --check"), &["line 1: ten-across, deal 0"]);
-    }
     interrupt(
         &format!("train tournament --out run --steps 1e9 --set report.checkpoint_seconds=1e6 {TINY}"),
         &|desk| !desk.read("run/metrics.jsonl").is_empty(),

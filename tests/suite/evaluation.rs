@@ -1,18 +1,18 @@
 //! The harness, its statistics, and how policies are played.
 
 use solitaire_gym::agents::{Agent, BuiltIn, Policy, PolicyAgent, Seat, sample_softmax};
-use solitaire_gym::env::Deals;
-use solitaire_gym::eval::{EvalConfig, PlayedGame, Tally, evaluate, evaluate_watching};
+use solitaire_gym::env::{Deals, Start, TrainedOn};
+use solitaire_gym::eval::{Ceiling, EvalConfig, PlayedGame, Tally, evaluate, evaluate_watching};
 use solitaire_gym::games::{ten_across, tournament};
-use solitaire_gym::ndarray::{Array2, ArrayView2};
+use solitaire_gym::ndarray::{Array2, ArrayView2, Axis};
 use solitaire_gym::record::Replay;
+use solitaire_gym::solver::Budget;
 use solitaire_gym::stats::{paired_interval, wilson_interval};
 use solitaire_gym::{
-    Encoding, EnvConfig, Error, GameSpec, Outcome, Random, Result, Solitaire, TenAcross, Tournament,
-    parallel, with_game,
+    Encoding, EnvConfig, Game, GameSpec, Outcome, Random, Result, Solitaire, TenAcross, Tournament, with_game,
 };
 
-use crate::support::{assert_mentions, for_all_rules, message};
+use crate::support::{assert_mentions, data, for_all_rules, message};
 
 for_all_rules!(every_deal_is_played_to_its_end_and_its_record_replays);
 
@@ -219,14 +219,140 @@ fn a_tally_counts_and_pairs_by_deal() {
     assert_eq!((difference.win_rate, difference.ci95), (0.4, paired_interval(3, 1, 5)));
 }
 
+fn random_tally<G: Solitaire>(deals: &Deals<G>, config: EvalConfig) -> Tally {
+    let mut tally = evaluate(&BuiltIn::Random, deals, &config).unwrap();
+    tally.seconds = 0.0;
+    tally
+}
+
+fn numbered(first: u64, count: u64) -> Deals<TenAcross> {
+    Deals::Numbered { rules: ten_across::Rules::STANDARD, first, count }
+}
+
+/// The same cards without their numbers.
+fn listed(numbers: impl Iterator<Item = u64>) -> Deals<TenAcross> {
+    let position = |number| Start::position(TenAcross::deal(ten_across::Rules::STANDARD, number));
+    Deals::Listed(numbers.map(position).collect())
+}
+
 #[test]
-fn parallel_work_arrives_in_order_and_stops_at_the_first_error() {
-    let mut arrived = Vec::new();
-    let work = |job: u64| if job >= 700 { Err(Error::invalid(job)) } else { Ok(job) };
-    let keep = |job| {
-        arrived.push(job);
-        Ok(())
-    };
-    assert_eq!(message(parallel::in_order(4, 0.., work, keep)), "700");
-    assert!(arrived.into_iter().eq(0..700));
+fn only_the_same_game_rules_and_deals_are_paired() {
+    let config = EvalConfig::default();
+    let tally = random_tally(&numbered(0, 20), config);
+    let ceiling = Ceiling::find(&numbered(0, 20), Budget::default(), 1, || Ok(())).unwrap();
+    let other_rules = ten_across::Rules { face_down: true, ..ten_across::Rules::STANDARD };
+    let mismatches = [
+        (random_tally(&numbered(1, 20), config), "deals 1 to 20"),
+        (random_tally(&numbered(0, 21), config), "deals 0 to 20"),
+        (random_tally(&listed(1..21), config), "listed positions"),
+        (random_tally(&Deals::<TenAcross>::evaluation(other_rules, 20), config), "face_down=true"),
+        (
+            random_tally(&Deals::<Tournament>::evaluation(tournament::Rules::STANDARD, 20), config),
+            "tournament",
+        ),
+        (Tally::default(), "does not say"),
+    ];
+    for (other, cause) in mismatches {
+        assert_mentions(&message(tally.try_difference_from(&other)), &[cause]);
+        assert_mentions(&message(ceiling.share_won(&other)), &[cause]);
+        assert!(tally.difference_from(&other).ci95.iter().all(|bound| bound.is_nan()));
+    }
+    let [forwards, backwards] =
+        [listed(0..20), listed((0..20).rev())].map(|deals| random_tally(&deals, config));
+    assert_mentions(&message(forwards.try_difference_from(&backwards)), &["different ones"]);
+
+    assert_eq!(
+        ceiling.share_won(&tally).unwrap().map(|share| (share * 20.0).round() as u64),
+        Some(tally.summary().wins)
+    );
+    let as_a_list = Deals::Listed((0..20).map(|index| numbered(0, 20).get(index)).collect());
+    let reseeded = random_tally(&as_a_list, EvalConfig { seed: 1, ..config });
+    assert!(tally.try_difference_from(&reseeded).unwrap().same_settings);
+    assert_eq!((tally.summary().first_deal, reseeded.summary().first_deal), (Some(0), None));
+    for (assist, max_steps, limit) in [(false, None, 2000), (true, Some(9), 9), (true, Some(500), 500)] {
+        let other = random_tally(
+            &numbered(0, 20),
+            EvalConfig { env: EnvConfig { assist, max_steps, ..config.env }, ..config },
+        );
+        assert_eq!((other.summary().assist, other.summary().max_steps), (Some(assist), Some(limit)));
+        assert_eq!(tally.try_difference_from(&other).unwrap().same_settings, limit == 500);
+    }
+}
+
+#[test]
+fn only_the_next_shard_of_a_job_is_appended() {
+    for deals in [numbered(7, 200), listed(0..200)] {
+        let config = EvalConfig::default();
+        let shard = |index, config| {
+            let (part, first_index) = deals.shard(index, 3).unwrap();
+            random_tally(&part, EvalConfig { first_index, ..config })
+        };
+        let mut joined = Tally::default();
+        (0..2).for_each(|index| joined.append(&shard(index, config)).unwrap());
+        let mut labelled = shard(2, config);
+        labelled.label("agent", "mine");
+        let strangers = [
+            (joined.clone(), "do not directly follow"),
+            (shard(1, config), "do not directly follow"),
+            (shard(2, EvalConfig { seed: 5, ..config }), "seed is 0 in one, and 5"),
+            (shard(2, EvalConfig { env: EnvConfig { assist: false, ..config.env }, ..config }), "assist"),
+            (labelled, "agent is unset in one, and mine"),
+        ];
+        for (stranger, cause) in strangers {
+            assert_mentions(&message(joined.append(&stranger)), &[cause]);
+        }
+        joined.append(&shard(2, config)).unwrap();
+        assert_eq!(joined, random_tally(&deals, config));
+    }
+}
+
+#[test]
+fn the_deals_that_a_policy_was_trained_on_are_counted() {
+    struct Trained(TrainedOn);
+    impl Policy for Trained {
+        fn encoding(&self) -> Encoding {
+            Encoding::Board
+        }
+        fn logits(&self, _: ArrayView2<u8>, masks: ArrayView2<i8>) -> Result<Array2<f32>> {
+            Ok(Array2::zeros(masks.dim()))
+        }
+        fn trained_on(&self) -> Option<&TrainedOn> {
+            Some(&self.0)
+        }
+    }
+    let agent = PolicyAgent::new(Trained(TrainedOn::of(&numbered(0, 50))));
+    let [overlapping, unseen] = [45, 50]
+        .map(|first| evaluate(&agent, &numbered(first, 20), &EvalConfig::default()).unwrap().summary());
+    assert_eq!((overlapping.trained_deals, unseen.trained_deals), (5, 0));
+    assert!(
+        overlapping.to_string().ends_with("trained on 5 of them") && !unseen.to_string().contains("trained")
+    );
+}
+
+#[test]
+fn a_released_tally_opens() {
+    let result: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(data("run-v1/result.json")).unwrap()).unwrap();
+    let summary = serde_json::from_value::<Tally>(result["network"].clone()).unwrap().summary();
+    assert_eq!((summary.deals, summary.wins, summary.assist), (100, 38, None));
+}
+
+#[test]
+fn logits_are_read_by_index_whatever_their_layout() {
+    struct Reversed(Scores);
+    impl Policy for Reversed {
+        fn encoding(&self) -> Encoding {
+            self.0.encoding()
+        }
+        fn logits(&self, observations: ArrayView2<u8>, masks: ArrayView2<i8>) -> Result<Array2<f32>> {
+            let mut logits = Array2::zeros((masks.ncols(), masks.nrows())).reversed_axes();
+            logits.invert_axis(Axis(1));
+            logits.assign(&self.0.logits(observations, masks)?);
+            Ok(logits)
+        }
+    }
+    let (scores, config) = (|| Scores(|action, _| action as f32), EvalConfig::default());
+    let plain = games(&PolicyAgent::new(scores()), &numbered(0, 20), &config);
+    let reversed = games(&PolicyAgent::new(Reversed(scores())), &numbered(0, 20), &config);
+    assert!(plain.iter().map(|game| &game.actions).eq(reversed.iter().map(|game| &game.actions)));
 }

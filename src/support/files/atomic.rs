@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::paths::{destination, folder_of};
 use super::run_folder;
@@ -65,7 +65,23 @@ impl AtomicFile {
 
     /// Puts the draft on the disk and in its place.
     pub fn commit(mut self) -> Result<()> {
+        self.try_commit()
+    }
+
+    /// [`AtomicFile::commit`] that leaves the draft to the caller if it fails.
+    pub(crate) fn try_commit(&mut self) -> Result<()> {
         self.replace_target().map_err(Error::file(&self.path))
+    }
+
+    /// The file that a commit would replace, as the user named it unless that is a symbolic link.
+    pub(crate) fn target(&self) -> &Path {
+        if self.path.is_symlink() { &self.target } else { &self.path }
+    }
+
+    /// Closes the draft, with as much in it as the disk takes.
+    pub(crate) fn into_draft(mut self) -> TempPath {
+        self.draft.flush().ok();
+        self.draft.into_parts().0.into_temp_path()
     }
 
     fn replace_target(&mut self) -> io::Result<()> {
