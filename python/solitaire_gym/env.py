@@ -72,6 +72,8 @@ class SolitaireEnv(gymnasium.Env[Observations, int]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
         """Starts a random deal, or the `deal` or `position` in `options`."""
+        if isinstance(seed, np.integer | np.ndarray):
+            seed = settings.whole_number("seed", seed)
         super().reset(seed=seed)
         if seed is None and not self._is_seeded:
             seed = self._random_seed()

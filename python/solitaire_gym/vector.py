@@ -94,7 +94,6 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         self._arrays = self._allocate()
         self._has_warned = False
         self._is_seeded = np.zeros(self.num_envs, np.bool_)
-        self._games.reset([], None, None, self._arrays)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -114,7 +113,6 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
             *settings.chosen_start(options),
             arrays,
         )
-        self._arrays = arrays
         self._is_seeded |= chosen
         if self.render_mode == "human":
             self.render()
@@ -127,11 +125,11 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         actions = np.asarray(actions)
         if actions.shape != (self.num_envs,):
             raise ValueError(f"actions must have shape ({self.num_envs},), not {actions.shape}")
-        if actions.dtype.kind not in "iu":
+        if (kind := actions.dtype.kind) not in "iu":
             raise TypeError(f"actions must have an integer dtype, not {actions.dtype}")
         arrays = self._allocate() if self.copy else self._arrays
-        any_illegal = self._games.step(actions.astype(np.int64, copy=False), arrays)
-        self._arrays = arrays
+        # Always a copy, which is contiguous, aligned and in this machine's byte order.
+        any_illegal = self._games.step(actions.astype(np.int64), kind == "i", arrays)
         if any_illegal and not self._has_warned:
             self._has_warned = True
             settings.warn_of_illegal_action()
@@ -140,10 +138,9 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
 
         observations, masks, rewards, flags, finals = arrays
         terminated, truncated, won, illegal = flags[0], flags[1], flags[2], flags[3]
-        every_row = self._every_row.copy() if self.copy else self._every_row
         if finals is None or not (ended := terminated | truncated).any():
-            return observations, rewards, terminated, truncated, _info(masks, won, illegal, every_row)
-        info = _info(masks, won & ~ended, illegal & ~ended, every_row)
+            return observations, rewards, terminated, truncated, _info(masks, won, illegal, self._every_row)
+        info = _info(masks, won & ~ended, illegal & ~ended, self._every_row)
         final_observations = np.full(self.num_envs, None, object)
         for row in np.flatnonzero(ended).tolist():
             final_observations[row] = finals[0][row].copy()
@@ -151,12 +148,12 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
             final_observations,
             _info(finals[1] * ended[:, None], won, illegal & ended, ended),
         )
-        info["_final_obs"] = info["_final_info"] = ended
+        info["_final_obs"], info["_final_info"] = ended, ended.copy()
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> Flags:
         """True for each legal action, a row for each environment."""
-        return self._arrays.masks.astype(np.bool_)
+        return self._games.masks().view(np.bool_)
 
     def render(self) -> tuple[str | Frame, ...] | None:
         if self.render_mode == "rgb_array":
@@ -179,7 +176,7 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         given: Sequence[int | None]
         if seed is None:
             given = [None] * self.num_envs
-        elif isinstance(seed, Sequence | np.ndarray):
+        elif isinstance(seed, Sequence) or (isinstance(seed, np.ndarray) and seed.ndim > 0):
             given = seed
         else:
             first = settings.whole_number("seed", seed)
@@ -198,9 +195,9 @@ def _info(masks: Masks, won: Flags, illegal: Flags, rows: Flags) -> dict[str, An
     """Gymnasium's form: beside each key, which rows have it."""
     return {
         "action_mask": masks,
-        "_action_mask": rows,
+        "_action_mask": rows.copy(),
         "won": won,
-        "_won": rows,
+        "_won": rows.copy(),
         "illegal_action": illegal,
-        "_illegal_action": rows,
+        "_illegal_action": rows.copy(),
     }

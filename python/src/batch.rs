@@ -1,10 +1,11 @@
 //! A batched environment that writes into NumPy arrays.
 
-use numpy::{PyReadonlyArray1, PyReadwriteArray1, PyReadwriteArray2};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadwriteArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
 use serde_json::json;
 use solitaire_gym::env::{OnIllegal, TransitionsMut};
 use solitaire_gym::layout::Layout;
+use solitaire_gym::ndarray::Array2;
 use solitaire_gym::{Action, BatchEnv, Error, Result, Solitaire, with_game};
 
 use crate::Fallible;
@@ -22,6 +23,7 @@ trait AnyBatch: Send + Sync {
         out: TransitionsMut,
     ) -> Result<()>;
     fn step(&mut self, actions: &[Action], out: TransitionsMut) -> Result<()>;
+    fn masks(&self) -> Array2<i8>;
     fn layouts(&self) -> Vec<Layout>;
     fn state(&self) -> serde_json::Value;
 }
@@ -40,6 +42,13 @@ impl<G: Solitaire> AnyBatch for BatchEnv<G> {
 
     fn step(&mut self, actions: &[Action], out: TransitionsMut) -> Result<()> {
         BatchEnv::step(self, actions, out)
+    }
+
+    fn masks(&self) -> Array2<i8> {
+        let mut masks = Array2::zeros((self.envs(), G::ACTIONS));
+        let rows = masks.as_slice_mut().expect("a new array is contiguous").chunks_exact_mut(G::ACTIONS);
+        self.episodes().zip(rows).for_each(|(episode, row)| episode.masked_actions().write_mask(row));
+        masks
     }
 
     fn layouts(&self) -> Vec<Layout> {
@@ -130,19 +139,37 @@ impl Batch {
         Ok(py.detach(|| self.env.reset(rows, deal, position, out))?)
     }
 
-    /// Returns whether any action was illegal.
-    fn step(&mut self, py: Python, actions: PyReadonlyArray1<i64>, mut arrays: Arrays) -> Fallible<bool> {
-        let given = actions.as_array();
+    /// Takes a new array of actions, in which a negative number is one only if `is_signed`. Returns
+    /// whether any action was illegal.
+    fn step(
+        &mut self,
+        py: Python,
+        actions: PyReadonlyArray1<i64>,
+        is_signed: bool,
+        mut arrays: Arrays,
+    ) -> Fallible<bool> {
+        let given = actions.as_slice().map_err(Error::invalid)?;
         self.actions.clear();
-        given.for_each(|&action| self.actions.push(action as Action));
+        self.actions
+            .extend(given.iter().map(|&action| Action::try_from(action as u64).unwrap_or(Action::MAX)));
         let out = arrays.slices();
         py.detach(|| self.env.step(&self.actions, out)).map_err(|error| {
-            match given.iter().position(|&action| action < 0) {
-                Some(row) => Error::Invalid(format!("environment {row}: action {} is negative", given[row])),
-                None => error,
+            let Error::At { place, .. } = &error else { return error };
+            let is_at_fault =
+                |&(row, &action): &(usize, &i64)| action < 0 && *place == format!("environment {row}");
+            match given.iter().enumerate().find(is_at_fault) {
+                Some((_, action)) if is_signed => {
+                    Error::Invalid(format!("{place}: action {action} is negative"))
+                }
+                _ => error,
             }
         })?;
         Ok(arrays.slices().illegal.iter().fold(false, |any, &illegal| any | illegal))
+    }
+
+    /// A new array of the present masks.
+    fn masks<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<i8>> {
+        self.env.masks().into_pyarray(py)
     }
 
     fn texts(&self) -> Vec<String> {
