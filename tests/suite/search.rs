@@ -5,7 +5,9 @@ use solitaire_gym::env::{Deals, Episode, Start};
 use solitaire_gym::eval::{EvalConfig, evaluate};
 use solitaire_gym::games::{ten_across, tournament};
 use solitaire_gym::record::Replay;
-use solitaire_gym::solver::{Budget, Solution, SolvedGame, solve, solve_exhaustively, survey};
+use solitaire_gym::solver::{
+    Budget, Solution, SolvedGame, search_quickly, solve, solve_exhaustively, survey,
+};
 use solitaire_gym::stats::wilson_interval;
 use solitaire_gym::{Encoding, EnvConfig, Outcome, Random, Solitaire, TenAcross, Tournament};
 
@@ -36,19 +38,29 @@ fn pruned_search_agrees_with_brute_force<G: Endgames>(rules: G::Rules) {
     }
 }
 
-/// Random and greedy play know nothing of the prunings, so their wins test those on full deals.
+/// Random and greedy play know nothing of the prunings, so their wins test those on full deals. Where
+/// they rarely win, the quick search supplies the wins; each is replayed through the plain rules.
 fn no_position_on_the_way_to_a_win_is_called_lost<G: Solitaire>(rules: G::Rules) {
+    const WINS: usize = 25;
     let deals = Deals::<G>::validation(rules, 150);
     let played =
         [BuiltIn::Random, BuiltIn::Greedy].map(|agent| games(&agent, &deals, &EvalConfig::default()));
-    for game in played.iter().flatten().filter(|game| game.outcome == Outcome::Won).take(25) {
-        for (position, _) in Replay::<G>::new(&game.record()).unwrap().decisions(true).unwrap() {
-            assert_ne!(solve_exhaustively(&position, Budget { nodes: 100, ..SMALL }), Solution::Unwinnable);
-        }
+    let played = played.iter().flatten().map(|game| Replay::<G>::new(&game.record()).unwrap());
+    let searched = (0..2000).map(|index| {
+        let mut game = G::deal(rules, (1 << 31) + index);
+        game.settle(|_, _| ());
+        replayed(game, &Solution::Won(search_quickly(&game, SMALL).actions))
+    });
+    let wins: Vec<_> =
+        played.chain(searched).filter(|game| game.outcome == Outcome::Won).take(WINS).collect();
+    assert_eq!(wins.len(), WINS, "{rules:?}");
+    for (position, _) in wins.iter().flat_map(|game| game.decisions(true).unwrap()) {
+        assert_ne!(solve_exhaustively(&position, Budget { nodes: 100, ..SMALL }), Solution::Unwinnable);
     }
 }
 
 fn the_agent_does_not_peek<G: Solitaire>(rules: G::Rules) {
+    let mut compared = 0;
     for (number, assist) in [(1 << 31, true), ((1 << 31) + 1, true), ((1 << 31) + 2, false)] {
         let config = EvalConfig {
             env: EnvConfig { assist, observation: Encoding::Board, ..EnvConfig::default() },
@@ -66,11 +78,13 @@ fn the_agent_does_not_peek<G: Solitaire>(rules: G::Rules) {
                 break;
             }
             assert_eq!(first, second);
+            compared += usize::from(episodes[0].game() != episodes[1].game());
             for episode in &mut episodes {
                 episode.step((*first).into()).unwrap();
             }
         }
     }
+    assert_eq!(compared > 0, G::deal(rules, 0).unseen_cards() > 0, "{rules:?}");
 }
 
 #[test]
