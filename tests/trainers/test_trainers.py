@@ -49,7 +49,7 @@ def test_maskable_ppo_learns_tournament():
     assert win_rate(example("maskable_ppo.py", "--steps=400000", "--deals=1000"), "MaskablePPO") > 6
 
 
-def test_rllib_learns_tournament():
+def test_rllib_learns_tournament_over_ray():
     assert win_rate(example("rllib_ppo.py", "--iterations=25", "--deals=1000"), "RLlib") > 1
 
 
