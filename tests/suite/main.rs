@@ -10,6 +10,8 @@ mod env;
 mod evaluation;
 #[cfg(feature = "cli")]
 mod imitation;
+mod files;
+mod interruptions;
 #[cfg(feature = "learn")]
 mod parts;
 mod records;
@@ -17,6 +19,8 @@ mod reference;
 #[cfg(feature = "cli")]
 mod runs;
 mod search;
+#[cfg(all(feature = "cli", unix))]
+mod signals;
 mod support;
 #[cfg(feature = "learn")]
 mod training;
