@@ -61,11 +61,17 @@ fn main() -> Result<()> {
     let settings = EnvConfig { observation: distances, ..EnvConfig::default() };
     let env = Env::<Tournament>::new(Rules::STANDARD, settings)?;
     let batch = BatchEnv::<Tournament>::new(Rules::STANDARD, settings, 256)?;
-    println!("One observation has {} bytes, and a batch {:?}.", env.observation().len(), batch.buffers().observations.dim());
+    println!(
+        "One observation has {} bytes, and a batch {:?}.",
+        env.observation().len(),
+        batch.buffers().observations.dim()
+    );
 
     // and configs the name.
-    let config = ConfigBuilder::game("tournament").set("env.observation", "distances").set("steps", "1e6").build()?;
-    let mut trainer = Trainer::<Tournament, _>::new(&config, parallel::all_cores(), &Processor::Cpu.device()?)?;
+    let config =
+        ConfigBuilder::game("tournament").set("env.observation", "distances").set("steps", "1e6").build()?;
+    let mut trainer =
+        Trainer::<Tournament, _>::new(&config, parallel::all_cores(), &Processor::Cpu.device()?)?;
     while !trainer.is_finished() {
         trainer.collect()?;
         trainer.update()?;

@@ -44,7 +44,9 @@ struct Perceptron {
 impl Perceptron {
     fn new(spec: &ObservationSpec, Sizes { units }: Sizes, device: &Device) -> Result<Self> {
         if spec.per_move.is_empty() || !(1..=2048).contains(&units) {
-            return Err(Error::invalid("the perceptron needs an encoding that describes moves, and 1 to 2048 units"));
+            return Err(Error::invalid(
+                "the perceptron needs an encoding that describes moves, and 1 to 2048 units",
+            ));
         }
         let layer = |inputs, outputs| LinearConfig::new(inputs, outputs).init(device);
         Ok(Self {
@@ -76,7 +78,10 @@ impl Network for Perceptron {
         let (position, moves) = (graph.linear(&self.position, position), graph.linear(&self.moves, moves));
         let sum = graph.apply("Add", &[moves, position]);
         let (moves, position) = (graph.relu(sum), graph.relu(position));
-        Some(onnx::Output { logits: graph.linear(&self.logit, moves), values: graph.linear(&self.value, position) })
+        Some(onnx::Output {
+            logits: graph.linear(&self.logit, moves),
+            values: graph.linear(&self.value, position),
+        })
     }
 }
 

@@ -38,7 +38,8 @@ fn compare<G: Solitaire>(model: &Model) -> Result<()> {
     // The first evaluation deals that the model never trained on, under the settings that it did train in.
     let first = model.info.trained_on.first_unseen(0, DEALS);
     let deals = Deals::<G>::Numbered { rules: model.info.game.rules::<G>()?, first, count: DEALS };
-    let network = play(&PolicyAgent::new(model.policy::<G>(&Processor::Cpu.device()?)?), &deals, model.info.env)?;
+    let network =
+        play(&PolicyAgent::new(model.policy::<G>(&Processor::Cpu.device()?)?), &deals, model.info.env)?;
     let random = play(&BuiltIn::Random, &deals, model.info.env)?;
 
     // Each win rate has a Wilson interval. The difference is paired by deal: only the deals that one

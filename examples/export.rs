@@ -18,7 +18,8 @@ fn play<G: Solitaire>(model: &Model) -> Result<()> {
     let policy = model.policy::<G>(&Processor::Cpu.device()?)?;
     while !env.episode().is_over() {
         // A batch of one: observations and masks go in, and logits and values come out.
-        let (observation, mask) = (env.observation().insert_axis(Axis(0)), env.action_mask().insert_axis(Axis(0)));
+        let (observation, mask) =
+            (env.observation().insert_axis(Axis(0)), env.action_mask().insert_axis(Axis(0)));
         let (logits, values) = policy.predict(observation.view(), mask.view())?;
         let best = env.legal_actions().iter().max_by(|&a, &b| logits[[0, a]].total_cmp(&logits[[0, b]]));
         let action = best.expect("a game in play has a legal action");

@@ -6,7 +6,9 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use solitaire_gym::learn::parts::{Actors, ActorsState, Chunk, Experience, Loss, UpdateConfig};
-use solitaire_gym::learn::{Algorithm, AnyNetwork, ConfigBuilder, Learner, Metrics, Network, Output, Processor, Run};
+use solitaire_gym::learn::{
+    Algorithm, AnyNetwork, ConfigBuilder, Learner, Metrics, Network, Output, Processor, Run,
+};
 use solitaire_gym::{Result, Tournament, parallel};
 
 const ENVS: usize = 32;
@@ -72,7 +74,10 @@ impl Algorithm<Tournament, AnyNetwork> for Reinforce {
 
 fn main() -> Result<()> {
     let folder = std::env::args_os().nth(1).map_or_else(|| "runs/reinforce".into(), PathBuf::from);
-    let config = ConfigBuilder::game("tournament").set("steps", "2e6").set("report.evaluation_deals", "5000").build()?;
+    let config = ConfigBuilder::game("tournament")
+        .set("steps", "2e6")
+        .set("report.evaluation_deals", "5000")
+        .build()?;
     let mut learner = Learner::new(&config, parallel::all_cores(), &Processor::Cpu.device()?)?;
     let mut reinforce = Reinforce { actors: Actors::new(&mut learner, ENVS)?, learner };
 

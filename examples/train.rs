@@ -23,7 +23,8 @@ fn loss(network: &impl Network, chunk: &Chunk<Experience>, ppo: &PpoConfig, entr
 
     // How much likelier the chosen move is now than when it was played.
     let choices = chunk.rows.iter().map(|step| step.choice);
-    let log_ratio = positions.chosen(log_probabilities.clone(), choices) - chunk.column(|step| step.log_probability);
+    let log_ratio =
+        positions.chosen(log_probabilities.clone(), choices) - chunk.column(|step| step.log_probability);
     let ratio = log_ratio.clone().exp();
 
     // Good moves are made likelier and bad ones rarer, but nothing is gained past the clip range.
@@ -36,7 +37,8 @@ fn loss(network: &impl Network, chunk: &Chunk<Experience>, ppo: &PpoConfig, entr
     let value_loss = (values - chunk.column(|step| step.value_target)).square() * 0.5;
     let entropy = -positions.sum_over_moves(log_probabilities.clone().exp() * log_probabilities);
 
-    let total = policy_loss.clone() + value_loss.clone() * ppo.value_weight - entropy.clone() * entropy_weight;
+    let total =
+        policy_loss.clone() + value_loss.clone() * ppo.value_weight - entropy.clone() * entropy_weight;
     // Whatever is logged here appears in metrics.jsonl and in TensorBoard.
     Loss::new(total)
         .log("policy_loss", policy_loss)
@@ -69,7 +71,8 @@ fn train<G: Solitaire>(config: &TrainConfig, folder: &Path) -> Result<()> {
         let entropy_weight = learner.scheduled(ppo.entropy, ppo.final_entropy);
         for _ in 0..ppo.epochs {
             for minibatch in learner.minibatches(&rollout.samples, ppo.minibatches) {
-                let gradient = learner.gradient(&minibatch, |network, chunk| loss(network, chunk, ppo, entropy_weight))?;
+                let gradient = learner
+                    .gradient(&minibatch, |network, chunk| loss(network, chunk, ppo, entropy_weight))?;
                 learner.optimise(gradient.clipped(ppo.max_gradient_norm), learning_rate);
             }
         }

@@ -54,8 +54,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
     let Arguments { agents, players, .. } = arguments;
     let opened = agents.iter().map(|name| players.agent::<G>(name, game)).collect::<Result<Vec<_>>>()?;
-    let trained_on = opened.iter().filter_map(NamedAgent::info).fold(TrainedOn::default(), |all, info| all.union(&info.trained_on));
-    let (deals, threads) = (arguments.deals.deals_outside::<G>(&trained_on, game)?, arguments.common.threads());
+    let trained_on = opened
+        .iter()
+        .filter_map(NamedAgent::info)
+        .fold(TrainedOn::default(), |all, info| all.union(&info.trained_on));
+    let (deals, threads) =
+        (arguments.deals.deals_outside::<G>(&trained_on, game)?, arguments.common.threads());
     let inputs = || agents.iter().map(Path::new).chain(arguments.deals.positions.as_deref());
     let create_report = |path: &PathBuf| {
         check_distinct(path, inputs().chain(arguments.record.as_deref()))
@@ -69,7 +73,8 @@ fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
         let config = EvalConfig { env, seed: players.seed, threads, ..EvalConfig::default() };
         play(name, named.agent.as_ref(), &deals, &config, &mut recorder)
     };
-    let played = agents.iter().zip(&opened).zip(own_settings(&opened)).map(play).collect::<Result<(Vec<_>, Vec<_>)>>();
+    let played =
+        agents.iter().zip(&opened).zip(own_settings(&opened)).map(play).collect::<Result<(Vec<_>, Vec<_>)>>();
     let (tallies, observers) = recorder.finish(played)?;
     let ceiling = arguments.ceiling.then(|| {
         let bar = output::progress_bar(deals.count()).with_message("solving");
@@ -114,7 +119,8 @@ fn print_results(
     ceiling: Option<&Ceiling>,
 ) -> Result<()> {
     if arguments.common.json {
-        return comparison.results()
+        return comparison
+            .results()
             .iter()
             .try_for_each(|result| print(serde_json::to_string(result).map_err(Error::invalid)?));
     }

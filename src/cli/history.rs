@@ -5,7 +5,6 @@ use crate::env::{Episode, Start};
 use crate::record::Record;
 use crate::{Action, EnvConfig, Result, Solitaire};
 
-
 pub struct History<'a, G: Solitaire> {
     start: Start<G>,
     actions: Vec<Action>,
@@ -53,7 +52,8 @@ impl<'a, G: Solitaire> History<'a, G> {
     /// What the agent would play, unless the game is over.
     pub fn advice(&mut self) -> Result<Option<Action>> {
         if self.advice.is_none() && !self.episode().is_over() {
-            let advisor = self.advisor.get_or_insert_with(|| Advisor::new(self.agent, self.episodes[0], self.seed));
+            let advisor =
+                self.advisor.get_or_insert_with(|| Advisor::new(self.agent, self.episodes[0], self.seed));
             self.advice = Some(advisor.advise(self.agent, &self.actions)?);
         }
         Ok(self.advice)

@@ -4,13 +4,13 @@ mod arguments;
 mod bench;
 mod eval;
 mod export;
+mod history;
 mod output;
 mod play;
 mod player;
 mod recorder;
 mod replay;
 mod screen;
-mod history;
 mod solve;
 mod table;
 mod train;
@@ -31,10 +31,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Train a network, then evaluate it on unseen deals
-    #[command(after_help = "Example:\n  solitaire-gym train tournament --steps 1e7 --set ppo.entropy=0.05 --out runs/mine")]
+    #[command(
+        after_help = "Example:\n  solitaire-gym train tournament --steps 1e7 --set ppo.entropy=0.05 --out runs/mine"
+    )]
     Train(train::Arguments),
     /// Play agents on the same deals and compare them
-    #[command(after_help = "Example:\n  solitaire-gym eval tournament --agent greedy runs/mine pretrained --report report.html")]
+    #[command(
+        after_help = "Example:\n  solitaire-gym eval tournament --agent greedy runs/mine pretrained --report report.html"
+    )]
     Eval(eval::Arguments),
     /// Write a model as ONNX or safetensors
     #[command(after_help = "Example:\n  solitaire-gym export runs/mine --out model.onnx")]

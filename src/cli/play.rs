@@ -12,10 +12,10 @@ use clap::Args;
 use ratatui::crossterm::event::KeyCode;
 
 use crate::cli::arguments::{GameArguments, count};
+use crate::cli::history::History;
 use crate::cli::output::print;
 use crate::cli::player::PlayerArguments;
 use crate::cli::screen::{self, Input, Screen, View, describe_move};
-use crate::cli::history::History;
 
 const PLAYING_KEYS: &str = "↑↓ choose  enter play  u undo  h hint  s save  n next deal  q quit";
 const WATCHING_KEYS: &str = "space pause  → step  ← undo  +/- speed  s save  n next deal  q quit";
@@ -53,7 +53,8 @@ fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
     let mut deal = arguments.deal.unwrap_or_else(|| Random::new(clock).below(RANDOM_DEALS));
     let own = arguments.players.settings(own_settings(std::slice::from_ref(&named))[0]);
     // A person gets all the steps that they want.
-    let config = if arguments.agent.is_some() { own } else { EnvConfig { max_steps: Some(MAX_STEPS_LIMIT), ..own } };
+    let config =
+        if arguments.agent.is_some() { own } else { EnvConfig { max_steps: Some(MAX_STEPS_LIMIT), ..own } };
     let rules = game.rules::<G>()?;
     let lay_out = |deal| {
         let title = format!("{game}, deal {deal}");
@@ -168,8 +169,11 @@ impl<'a, G: Solitaire> Table<'a, G> {
             self.select_advice()?;
         }
         let episode = self.history.episode();
-        let opinions = policy.filter(|_| !episode.is_over()).map(|policy| assess_episodes(policy, std::iter::once(episode)));
-        let (layout, opinion) = (episode.game().layout(), opinions.transpose()?.and_then(|mut opinions| opinions.pop()));
+        let opinions = policy
+            .filter(|_| !episode.is_over())
+            .map(|policy| assess_episodes(policy, std::iter::once(episode)));
+        let (layout, opinion) =
+            (episode.game().layout(), opinions.transpose()?.and_then(|mut opinions| opinions.pop()));
         let entry = |(place, action): (usize, _)| {
             let played = self.history.move_text(action);
             let probability =
@@ -189,7 +193,9 @@ impl<'a, G: Solitaire> Table<'a, G> {
         Ok(View {
             title: format!("{}, move {}", self.title, episode.steps()),
             moves: episode.legal_actions().iter().enumerate().map(entry).collect(),
-            heading: opinion.and_then(|opinion| opinion.value).map_or(" Moves".into(), |value| format!(" Moves (value {value:.2})")),
+            heading: opinion
+                .and_then(|opinion| opinion.value)
+                .map_or(" Moves".into(), |value| format!(" Moves (value {value:.2})")),
             layout,
             selected: Some(self.selected),
             message: format!("{status} {}", self.message).trim().to_owned(),

@@ -42,7 +42,10 @@ impl PlayerArguments {
                 note(format_args!("note: {name} was trained on other rules: {}", info.game));
             }
             if self.settings(info.env).assist != info.env.assist {
-                note(format_args!("note: {name} was trained {} assist", if info.env.assist { "with" } else { "without" }));
+                note(format_args!(
+                    "note: {name} was trained {} assist",
+                    if info.env.assist { "with" } else { "without" }
+                ));
             }
         }
         Ok(agent)

@@ -3,8 +3,11 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use crate::learn::{Algorithm, AnyNetwork, Choice, ConfigBuilder, Imitation, Learner, Metrics, Processor, Run, RunResult, Trainer};
 use crate::eval::Comparison;
+use crate::learn::{
+    Algorithm, AnyNetwork, Choice, ConfigBuilder, Imitation, Learner, Metrics, Processor, Run, RunResult,
+    Trainer,
+};
 use crate::{Error, Result, Solitaire, with_game};
 use clap::Args;
 use serde_json::json;
@@ -64,7 +67,7 @@ impl Arguments {
             ("seconds", self.seconds.map(|seconds| seconds.to_string())),
             ("seed", self.seed.map(|seed| seed.to_string())),
             ("init", self.init.clone()),
-("imitation.teacher", self.imitate.clone()),
+            ("imitation.teacher", self.imitate.clone()),
         ];
         let flags = flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         let rules = self.rules.iter().map(|(option, value)| (format!("rules.{option}"), value.to_string()));
@@ -100,11 +103,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let name = folder.display().to_string();
     let start = result.start.iter().map(|start| ("start", start));
-    let agents: Vec<_> = start.chain([("random", &result.random), ("greedy", &result.greedy), (&name, &result.network)]).collect();
+    let agents: Vec<_> = start
+        .chain([("random", &result.random), ("greedy", &result.greedy), (&name, &result.network)])
+        .collect();
     let comparison = Comparison::new(&agents, None)?;
     if !arguments.common.json {
         let (caption, table) = (comparison.caption(), table::draw(&comparison));
-        return print(format_args!("Trained for {} steps in {:.1} s. It had seen none of these {caption}:\n\n{table}", result.steps, result.seconds));
+        return print(format_args!(
+            "Trained for {} steps in {:.1} s. It had seen none of these {caption}:\n\n{table}",
+            result.steps, result.seconds
+        ));
     }
     let network = result.network.summary();
     let mut line = json!({
@@ -129,7 +137,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn explain(Choice { steps, deals, win_rate, last_win_rate }: Choice) {
-    let chosen = if steps == 0 { "the one that it started with".into() } else { format!("that of step {steps}") };
+    let chosen =
+        if steps == 0 { "the one that it started with".into() } else { format!("that of step {steps}") };
     note(format_args!(
         "The last network was not the best, so the run stands for {chosen}, which won {:.2}% of {deals} validation deals against {:.2}%. The last is in last.safetensors.",
         100.0 * win_rate,
@@ -141,7 +150,8 @@ fn start<G: Solitaire>(arguments: &Arguments, config: ConfigBuilder, folder: &Pa
     let device = arguments.device.device()?;
     let (run, learner) = if arguments.resume && Run::exists(folder) {
         let run = Run::reopen(folder, config)?;
-        let threads = arguments.common.asked_threads().or(run.threads()?).unwrap_or_else(|| arguments.common.threads());
+        let threads =
+            arguments.common.asked_threads().or(run.threads()?).unwrap_or_else(|| arguments.common.threads());
         let learner = run.learner::<G>(threads, &device)?;
         (Some(run), learner)
     } else {
@@ -156,7 +166,12 @@ fn start<G: Solitaire>(arguments: &Arguments, config: ConfigBuilder, folder: &Pa
     train(trainer, threads, run, folder)
 }
 
-fn train<G: Solitaire>(mut algorithm: impl Algorithm<G, AnyNetwork>, threads: usize, resumed: Option<Run>, folder: &Path) -> Result<RunResult> {
+fn train<G: Solitaire>(
+    mut algorithm: impl Algorithm<G, AnyNetwork>,
+    threads: usize,
+    resumed: Option<Run>,
+    folder: &Path,
+) -> Result<RunResult> {
     let mut run = match resumed {
         Some(mut run) => run.restore(&mut algorithm).map(|()| run)?,
         // Only now, so that bad input leaves no folder behind.
@@ -165,7 +180,11 @@ fn train<G: Solitaire>(mut algorithm: impl Algorithm<G, AnyNetwork>, threads: us
     let learner = algorithm.learner();
     if !learner.is_finished() {
         let (game, plural) = (run.config().spec()?, if threads == 1 { "" } else { "s" });
-        note(format_args!("Training {game} on {threads} thread{plural} in {}, from step {}", folder.display(), learner.steps()));
+        note(format_args!(
+            "Training {game} on {threads} thread{plural} in {}, from step {}",
+            folder.display(),
+            learner.steps()
+        ));
     }
     let mut progress = Progress::new(learner.fraction_done());
     let trained = run.train(&mut algorithm, |algorithm, metrics| {
@@ -176,7 +195,10 @@ fn train<G: Solitaire>(mut algorithm: impl Algorithm<G, AnyNetwork>, threads: us
     let result = trained.and_then(|()| run.result(&algorithm));
     if let Err(Error::Interrupted) = result {
         run.choice().into_iter().for_each(explain);
-        note(format_args!("Saved a checkpoint at step {}. Run the same command with --resume to go on.", algorithm.learner().steps()));
+        note(format_args!(
+            "Saved a checkpoint at step {}. Run the same command with --resume to go on.",
+            algorithm.learner().steps()
+        ));
     }
     result
 }
@@ -195,7 +217,13 @@ impl Progress {
     fn new(done: f64) -> Self {
         let bar = output::progress_bar(BAR_LENGTH as u64).with_position((done * BAR_LENGTH) as u64);
         bar.reset_eta();
-        Self { bar, lines_printed: (done * PROGRESS_LINES) as u32, wins: 0.0, games: 0, latest_validation: None }
+        Self {
+            bar,
+            lines_printed: (done * PROGRESS_LINES) as u32,
+            wins: 0.0,
+            games: 0,
+            latest_validation: None,
+        }
     }
 
     fn show(&mut self, done: f64, metrics: &Metrics) {

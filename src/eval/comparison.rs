@@ -42,7 +42,7 @@ impl Comparison {
     /// Compares named tallies; it is an error unless they are of the same deals.
     pub fn new(agents: &[(&str, &Tally)], ceiling: Option<&Ceiling>) -> Result<Self> {
         crate::error::ensure!(!agents.is_empty(), "there is no agent to compare");
-        let against = |ceiling: &Ceiling, tally| {
+        let against = |ceiling: &Ceiling, tally: &Tally| {
             ceiling.share_won(tally).map(|share_won| CeilingResult {
                 winnable: ceiling.winnability.winnable,
                 unknown: ceiling.winnability.unknown,
@@ -73,9 +73,12 @@ impl Comparison {
     /// What was played, such as `1000 deals from 0, assist on, at most 500 steps`.
     pub fn caption(&self) -> String {
         let first = &self.0[0].summary;
-        let deals = format!("{} deals", first.deals) + &first.first_deal.map(|first| format!(" from {first}")).unwrap_or_default();
+        let deals = format!("{} deals", first.deals)
+            + &first.first_deal.map(|first| format!(" from {first}")).unwrap_or_default();
         match settings(first) {
-            _ if self.settings_differ() => format!("{deals}; the agents' settings differ, and that is part of their difference"),
+            _ if self.settings_differ() => {
+                format!("{deals}; the agents' settings differ, and that is part of their difference")
+            }
             Some(settings) => format!("{deals}, {settings}"),
             None => deals,
         }
@@ -95,24 +98,40 @@ impl Comparison {
                 let [low, high] = result.summary.ci95.map(|bound| 100.0 * bound);
                 Some(format!("{low:.2} to {high:.2}"))
             }),
-            ("trained on", &|result| Some(result.summary.trained_deals).filter(|&deals| deals > 0).map(|deals| format!("{deals} of these"))),
+            ("trained on", &|result| {
+                Some(result.summary.trained_deals)
+                    .filter(|&deals| deals > 0)
+                    .map(|deals| format!("{deals} of these"))
+            }),
             ("lost", &|result| Some(result.summary.lost.to_string())),
             ("truncated", &|result| Some(result.summary.truncated.to_string())),
             ("cards built", &|result| Some(format!("{:.1}", result.summary.mean_cards_built))),
-            ("moves/win", &|result| Some(result.summary.moves_per_win.map_or("-".into(), |moves| format!("{moves:.1}")))),
-            (if is_upper_bound { "of winnable (upper bound)" } else { "of winnable" }, &|result| Some(result.ceiling?.share_won.map_or("-".into(), percent))),
+            ("moves/win", &|result| {
+                Some(result.summary.moves_per_win.map_or("-".into(), |moves| format!("{moves:.1}")))
+            }),
+            (if is_upper_bound { "of winnable (upper bound)" } else { "of winnable" }, &|result| {
+                Some(result.ceiling?.share_won.map_or("-".into(), percent))
+            }),
             (&format!("points against {} (95%)", self.0[0].agent), &|result| {
                 let difference = result.difference?;
                 let [low, high] = difference.ci95.map(|bound| 100.0 * bound);
                 Some(format!("{:+.2} ({low:+.2} to {high:+.2})", 100.0 * difference.win_rate))
             }),
         ];
-        let shown: Vec<_> = columns.iter().filter(|(_, cell)| self.0.iter().any(|result| cell(result).is_some())).collect();
-        let rows = self.0.iter().map(|result| shown.iter().map(|(_, cell)| cell(result).unwrap_or_default()).collect());
+        let shown: Vec<_> =
+            columns.iter().filter(|(_, cell)| self.0.iter().any(|result| cell(result).is_some())).collect();
+        let rows = self
+            .0
+            .iter()
+            .map(|result| shown.iter().map(|(_, cell)| cell(result).unwrap_or_default()).collect());
         std::iter::once(shown.iter().map(|(heading, _)| heading.to_string()).collect()).chain(rows).collect()
     }
 }
 
 fn settings(summary: &Summary) -> Option<String> {
-    Some(format!("assist {}, at most {} steps", if summary.assist? { "on" } else { "off" }, summary.max_steps?))
+    Some(format!(
+        "assist {}, at most {} steps",
+        if summary.assist? { "on" } else { "off" },
+        summary.max_steps?
+    ))
 }

@@ -111,7 +111,7 @@ pub fn evaluate_watching<G: Solitaire, Digest: Send>(
 }
 
 /// Plays the games at `indices` on the calling thread.
-#[allow(dead_code)]
+#[cfg(feature = "learn")]
 pub(crate) fn play<G: Solitaire>(
     agent: &(impl AnyAgent<G> + ?Sized),
     deals: &Deals<G>,

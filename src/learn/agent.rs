@@ -78,9 +78,16 @@ pub fn open_agent<G: Solitaire>(
 /// it was trained in. The other agents take the models' if those all agree, and else the defaults.
 pub fn own_settings<G: Solitaire>(agents: &[NamedAgent<G>]) -> Vec<EnvConfig> {
     let own = |agent: &NamedAgent<G>| {
-        agent.info().map(|info| EnvConfig { assist: info.env.assist, max_steps: info.env.max_steps, ..EnvConfig::default() })
+        agent.info().map(|info| EnvConfig {
+            assist: info.env.assist,
+            max_steps: info.env.max_steps,
+            ..EnvConfig::default()
+        })
     };
     let agree = |a: &EnvConfig, b: &EnvConfig| (a.assist, a.step_limit()) == (b.assist, b.step_limit());
-    let shared = agents.iter().find_map(own).filter(|first| agents.iter().filter_map(own).all(|env| agree(&env, first)));
+    let shared = agents
+        .iter()
+        .find_map(own)
+        .filter(|first| agents.iter().filter_map(own).all(|env| agree(&env, first)));
     agents.iter().map(|agent| own(agent).or(shared).unwrap_or_default()).collect()
 }

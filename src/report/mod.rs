@@ -9,7 +9,6 @@ use crate::record::Replay;
 use crate::{GameSpec, Outcome, Result, Solitaire};
 use serde_json::{Value, json};
 
-
 /// Won games, and as many others, that are kept of each agent.
 const GAMES_SHOWN: usize = 2;
 /// The most points of a learning curve.
@@ -26,7 +25,6 @@ impl<G: Solitaire> Default for Observer<G> {
     fn default() -> Self {
         Self { failures: vec![0; G::CARDS as usize], shown: Vec::new() }
     }
-
 }
 
 impl<G: Solitaire> Observer<G> {
@@ -47,7 +45,7 @@ pub fn page<G: Solitaire>(
     game: &GameSpec,
     comparison: &Comparison,
     observers: &[Observer<G>],
- warn: impl Fn(String),
+    warn: impl Fn(String),
 ) -> Result<String> {
     let agent = |(result, observer): (&AgentResult, &Observer<G>)| {
         let games = observer.shown.iter().map(frames).collect::<Result<Vec<_>>>()?;
@@ -90,8 +88,7 @@ fn frames<G: Solitaire>(game: &PlayedGame<G>) -> Result<Value> {
 fn curve(agent: &str, warn: impl Fn(String)) -> Option<Value> {
     let folder = Path::new(agent);
     let metrics = Run::exists(folder).then(|| Run::metrics(folder))?;
-    let metrics =
-        metrics.inspect_err(|error| warn(format!("no learning curve: {error}"))).ok()?;
+    let metrics = metrics.inspect_err(|error| warn(format!("no learning curve: {error}"))).ok()?;
     let pooled = |batches: &[Metrics]| {
         let games: u64 = batches.iter().map(|batch| batch.games).sum();
         let wins: f64 = batches.iter().map(|batch| batch.win_rate.unwrap_or(0.0) * batch.games as f64).sum();

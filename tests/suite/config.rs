@@ -86,7 +86,10 @@ fn an_error_names_the_file_only_if_the_file_is_at_fault() {
     let file = ConfigBuilder::file(&path).unwrap();
     assert!(message(file.set("ppo.rollout_steps", "0").build()).starts_with("ppo.rollout_steps must"));
     std::fs::write(&path, "game = 'tournament'\nppo.gamma = 2").unwrap();
-    assert_mentions(&message(ConfigBuilder::file(&path).unwrap().set("seed", "1").build()), &["mine.toml: ppo.gamma"]);
+    assert_mentions(
+        &message(ConfigBuilder::file(&path).unwrap().set("seed", "1").build()),
+        &["mine.toml: ppo.gamma"],
+    );
 }
 
 #[test]
@@ -100,25 +103,35 @@ fn no_default_is_undiscounted_where_positions_can_repeat() {
             assert_eq!(config.ppo.learning_rate < 0.001 && config.ppo.entropy < 0.01, init, "{game}");
         }
     }
-    assert!(from_text(&format!("game = 'tournament'\n{}", include_str!("../../configs/defaults.toml"))).unwrap().ppo.gamma < 1.0);
+    assert!(
+        from_text(&format!("game = 'tournament'\n{}", include_str!("../../configs/defaults.toml")))
+            .unwrap()
+            .ppo
+            .gamma
+            < 1.0
+    );
 }
 
 #[test]
 fn a_when_table_overrides_its_own_file_but_not_a_later_setting() {
     let text = "game = 'tournament'\nppo.clip = 0.3\nppo.learning_rate = 0.01\n[when.no_assist]\nppo.clip = 0.4\n[when.no_assist.when.init]\nppo.clip = 0.5";
     let with = |first_lines: &str| from_text(&format!("{first_lines}\n{text}")).unwrap().ppo;
-    let all = ["", "init = 'pretrained'", "env.assist = false", "env.assist = false\ninit = 'pretrained'"].map(with);
+    let all = ["", "init = 'pretrained'", "env.assist = false", "env.assist = false\ninit = 'pretrained'"]
+        .map(with);
     assert_eq!(all.each_ref().map(|ppo| ppo.clip), [0.3, 0.3, 0.4, 0.5]);
     assert!(all.iter().all(|ppo| ppo.learning_rate == 0.01));
 }
 
 #[test]
 fn the_rules_and_not_the_name_choose_the_defaults_and_the_pretrained_model() {
-    let renamed = ConfigBuilder::game("ten-across").set("rules.face_down", "true").set("rules.whole_runs", "true");
-    let (renamed, classic) = (renamed.build().unwrap(), ConfigBuilder::game("ten-across-classic").build().unwrap());
+    let renamed =
+        ConfigBuilder::game("ten-across").set("rules.face_down", "true").set("rules.whole_runs", "true");
+    let (renamed, classic) =
+        (renamed.build().unwrap(), ConfigBuilder::game("ten-across-classic").build().unwrap());
     assert_eq!(renamed.differences(&classic).unwrap().into_keys().collect::<Vec<_>>(), ["game"]);
     let trained_on = |game: &str, rule: &str, value: bool| {
-        let game = game.parse::<GameSpec>().unwrap().with_options(&[(rule.to_owned(), value)].into()).unwrap();
+        let game =
+            game.parse::<GameSpec>().unwrap().with_options(&[(rule.to_owned(), value)].into()).unwrap();
         Model::pretrained(&game).unwrap().info.game.name()
     };
     assert_eq!(trained_on("ten-across", "face_down", true), "ten-across-classic");

@@ -6,11 +6,13 @@ mod cli;
 #[cfg(feature = "learn")]
 mod config;
 mod conformance;
+#[cfg(feature = "cli")]
+mod desk;
 mod env;
 mod evaluation;
+mod files;
 #[cfg(feature = "cli")]
 mod imitation;
-mod files;
 mod interruptions;
 #[cfg(feature = "learn")]
 mod parts;

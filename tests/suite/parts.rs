@@ -24,7 +24,13 @@ fn positions(moves: &[usize]) -> Batch {
 
 #[test]
 fn advantages_match_a_worked_example_for_both_endings() {
-    let step = |reward, value, next_value, ends_game| Experience { reward, value, next_value, ends_game, ..Experience::default() };
+    let step = |reward, value, next_value, ends_game| Experience {
+        reward,
+        value,
+        next_value,
+        ends_game,
+        ..Experience::default()
+    };
     // Two environments, whose second steps end their games: by the rules, and by the step limit.
     let steps = [
         [step(1.0, 2.0, 4.0, false), step(1.0, 2.0, 4.0, false)],
@@ -55,7 +61,10 @@ fn the_log_softmax_and_its_gradient_equal_burns_on_each_position_alone() {
     };
     let ours = results(&|logits| batch.log_softmax(logits));
     let burns = results(&|logits| {
-        Tensor::cat((0..5).map(|position| log_softmax(logits.clone().slice(batch.moves_of(position)), 0)).collect(), 0)
+        Tensor::cat(
+            (0..5).map(|position| log_softmax(logits.clone().slice(batch.moves_of(position)), 0)).collect(),
+            0,
+        )
     });
     assert_eq!(ours.len(), 2 * 56);
     assert!(ours.iter().zip(&burns).all(|(ours, burns)| (ours - burns).abs() < 1e-4), "{ours:?} {burns:?}");
@@ -81,7 +90,10 @@ struct ByAction {
 impl Network for ByAction {
     fn forward(&self, batch: &Batch, _: &Device) -> Output {
         let rows = self.numbers.val().unsqueeze_dim::<2>(0).expand([batch.positions(), 44]) * 1.0;
-        Output { logits: batch.legal_logits(rows.clone().narrow(1, 0, 43)), values: rows.narrow(1, 43, 1).squeeze_dim(1) }
+        Output {
+            logits: batch.legal_logits(rows.clone().narrow(1, 0, 43)),
+            values: rows.narrow(1, 43, 1).squeeze_dim(1),
+        }
     }
 
     fn architecture(&self) -> serde_json::Value {
@@ -98,9 +110,14 @@ fn by_action() -> ByAction {
 fn textbook_terms(parameters: &[f64], rollout: &Rollout, clip: f64) -> Vec<[f64; 4]> {
     let Shard { positions, rows, .. } = &rollout.samples.shards[0];
     let terms = |(position, step): (usize, &Experience)| {
-        let weights: Vec<f64> = positions.actions()[positions.moves_of(position)].iter().map(|&action| parameters[usize::from(action)].exp()).collect();
-        let probabilities: Vec<f64> = weights.iter().map(|weight| weight / weights.iter().sum::<f64>()).collect();
-        let (ratio, advantage) = (probabilities[step.choice] / f64::from(step.log_probability).exp(), f64::from(step.advantage));
+        let weights: Vec<f64> = positions.actions()[positions.moves_of(position)]
+            .iter()
+            .map(|&action| parameters[usize::from(action)].exp())
+            .collect();
+        let probabilities: Vec<f64> =
+            weights.iter().map(|weight| weight / weights.iter().sum::<f64>()).collect();
+        let (ratio, advantage) =
+            (probabilities[step.choice] / f64::from(step.log_probability).exp(), f64::from(step.advantage));
         [
             -(ratio * advantage).min(ratio.clamp(1.0 - clip, 1.0 + clip) * advantage),
             0.5 * (parameters[43] - f64::from(step.value_target)).powi(2),
@@ -114,15 +131,25 @@ fn textbook_terms(parameters: &[f64], rollout: &Rollout, clip: f64) -> Vec<[f64;
 #[test]
 fn ppos_second_epoch_has_the_textbooks_losses_and_gradient() {
     let config = |epochs: &str| {
-        let config = tiny("tournament").set("ppo.minibatches", "1").set("ppo.learning_rate", "0.2").set("ppo.epochs", epochs);
-        config.set("ppo.shaping_fade", "0").set("ppo.entropy", "0.3").set("ppo.value_weight", "0.7").build().unwrap()
+        let config = tiny("tournament")
+            .set("ppo.minibatches", "1")
+            .set("ppo.learning_rate", "0.2")
+            .set("ppo.epochs", epochs);
+        config
+            .set("ppo.shaping_fade", "0")
+            .set("ppo.entropy", "0.3")
+            .set("ppo.value_weight", "0.7")
+            .build()
+            .unwrap()
     };
     let trainer = |epochs| Trainer::<Tournament, _>::with_network(&config(epochs), 1, by_action()).unwrap();
     let ([mut one, mut two, mut observer], ppo) = (["1", "2", "1"].map(trainer), config("1").ppo);
-    let [first, both] = [&mut one, &mut two].map(|trainer| trainer.collect().and_then(|()| trainer.update()).unwrap().figures);
+    let [first, both] = [&mut one, &mut two]
+        .map(|trainer| trainer.collect().and_then(|()| trainer.update()).unwrap().figures);
     let second_epoch = |name: &str| 2.0 * both[name] - first[name];
 
-    let mut rollout = observer.actors.rollout(&observer.learner, ppo.rollout_steps, |_, _, reward| reward).unwrap();
+    let mut rollout =
+        observer.actors.rollout(&observer.learner, ppo.rollout_steps, |_, _, reward| reward).unwrap();
     rollout.estimate_advantages(ppo.gamma, ppo.lambda);
     rollout.normalise_advantages();
     let parameters: Vec<f64> = numbers(one.network().numbers.val()).into_iter().map(f64::from).collect();
@@ -130,8 +157,14 @@ fn ppos_second_epoch_has_the_textbooks_losses_and_gradient() {
         let terms = textbook_terms(parameters, &rollout, ppo.clip);
         std::array::from_fn(|term| terms.iter().map(|step| step[term]).sum::<f64>() / terms.len() as f64)
     };
-    for (name, expected) in ["policy_loss", "value_loss", "entropy", "clip_fraction"].into_iter().zip(means(&parameters)) {
-        assert!((second_epoch(name) - expected).abs() < 1e-4, "{name}: {} against {expected}", second_epoch(name));
+    for (name, expected) in
+        ["policy_loss", "value_loss", "entropy", "clip_fraction"].into_iter().zip(means(&parameters))
+    {
+        assert!(
+            (second_epoch(name) - expected).abs() < 1e-4,
+            "{name}: {} against {expected}",
+            second_epoch(name)
+        );
     }
     assert!((0.1..0.9).contains(&second_epoch("clip_fraction")));
 
@@ -145,13 +178,19 @@ fn ppos_second_epoch_has_the_textbooks_losses_and_gradient() {
         (high - low) / 2e-6
     };
     let norm = (0..44).map(|index| slope(index).powi(2)).sum::<f64>().sqrt();
-    assert!((second_epoch("gradient_norm") / norm - 1.0).abs() < 1e-3, "{} against {norm}", second_epoch("gradient_norm"));
+    assert!(
+        (second_epoch("gradient_norm") / norm - 1.0).abs() < 1e-3,
+        "{} against {norm}",
+        second_epoch("gradient_norm")
+    );
 }
 
 #[test]
 fn minibatches_hold_each_step_once_and_a_wrong_loss_is_an_error() {
-    let mut learner = Learner::<Tournament, _>::with_network(&tiny("tournament").build().unwrap(), 3, by_action()).unwrap();
-    let mut rollout = Actors::new(&mut learner, 50).unwrap().rollout(&learner, 7, |_, _, reward| reward).unwrap();
+    let mut learner =
+        Learner::<Tournament, _>::with_network(&tiny("tournament").build().unwrap(), 3, by_action()).unwrap();
+    let mut rollout =
+        Actors::new(&mut learner, 50).unwrap().rollout(&learner, 7, |_, _, reward| reward).unwrap();
     rollout.samples.rows_mut().zip(0..).for_each(|(step, index)| step.reward = index as f32);
     let seen = std::sync::Mutex::new(Vec::new());
     let minibatches = learner.minibatches(&rollout.samples, 4);
@@ -167,6 +206,8 @@ fn minibatches_hold_each_step_once_and_a_wrong_loss_is_an_error() {
     seen.sort_unstable();
     assert!(seen.into_iter().eq(0..350));
 
-    let mean = learner.gradient(&minibatches[0], |network, chunk| Loss::new(network.forward(&chunk.positions, &chunk.device).values.mean()));
+    let mean = learner.gradient(&minibatches[0], |network, chunk| {
+        Loss::new(network.forward(&chunk.positions, &chunk.device).values.mean())
+    });
     assert_mentions(&message(mean), &["the loss has 1 numbers"]);
 }

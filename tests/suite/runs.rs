@@ -7,7 +7,7 @@ use serde_json::Value;
 use solitaire_gym::Tournament;
 use solitaire_gym::learn::{Algorithm, Model, Run};
 
-use crate::cli::{Desk, TINY};
+use crate::desk::{Desk, TINY};
 use crate::support::{assert_mentions, data};
 use crate::training::{resumed, tiny, trainer};
 
@@ -18,7 +18,8 @@ fn load(desk: &Desk, name: &str) -> Model {
 #[test]
 fn a_run_that_ruins_its_start_still_stands_for_it() {
     let desk = Desk::new();
-    let ruin = "--set ppo.learning_rate=0.5 --set ppo.final_learning_rate=0.5 --set report.evaluation_deals=200";
+    let ruin =
+        "--set ppo.learning_rate=0.5 --set ppo.final_learning_rate=0.5 --set report.evaluation_deals=200";
     let train = format!("train tournament --init pretrained --steps 8192 {TINY} {ruin} --out run --resume");
     let [table, notes] = desk.outputs(&train, 0);
     assert_mentions(&notes, &["The last network was not the best", "the one that it started with"]);
@@ -34,9 +35,14 @@ fn a_run_that_ruins_its_start_still_stands_for_it() {
 #[test]
 fn a_run_that_collapses_stands_for_its_best_network_even_after_a_stop() {
     let folder = tempfile::tempdir().unwrap();
-    let config = tiny("tournament").set("ppo.envs", "256").set("steps", "5e5").set("report.validation_steps", "1e5");
-    let config = config.set("report.validation_deals", "200").set("ppo.shaping_fade", "0").set("ppo.final_learning_rate", "0.003");
-    let (mut run, mut learning) = (Run::create(folder.path(), &config.build().unwrap()).unwrap(), trainer::<Tournament>(&config));
+    let config =
+        tiny("tournament").set("ppo.envs", "256").set("steps", "5e5").set("report.validation_steps", "1e5");
+    let config = config
+        .set("report.validation_deals", "200")
+        .set("ppo.shaping_fade", "0")
+        .set("ppo.final_learning_rate", "0.003");
+    let (mut run, mut learning) =
+        (Run::create(folder.path(), &config.build().unwrap()).unwrap(), trainer::<Tournament>(&config));
     let mut at_best = (0.0, None);
     while learning.steps() < 450_000 {
         let sign = if learning.steps() < 250_000 { 1.0 } else { -1.0 };
@@ -64,10 +70,16 @@ fn a_run_that_collapses_stands_for_its_best_network_even_after_a_stop() {
 #[test]
 fn deals_that_a_lineage_trained_on_are_never_reported_as_unseen() {
     let desk = Desk::new();
-    let train = |rest: &str| desk.json(&format!("train tournament --steps 1024 {TINY} --set report.validation_deals=0 {rest}")).remove(0);
+    let train = |rest: &str| {
+        desk.json(&format!("train tournament --steps 1024 {TINY} --set report.validation_deals=0 {rest}"))
+            .remove(0)
+    };
     assert_eq!(train("--out first --set deals.first=0 --set deals.count=50")["first_deal"], 50);
     desk.run("export first --out first.safetensors");
-    assert_eq!(train("--out second --init first.safetensors --set deals.first=60 --set deals.count=5")["first_deal"], 65);
+    assert_eq!(
+        train("--out second --init first.safetensors --set deals.first=60 --set deals.count=5")["first_deal"],
+        65
+    );
     assert_eq!(train("--out third --init second")["first_deal"], 65);
     assert_eq!(train("--out pupil --imitate third --set imitation.games=8")["first_deal"], 65);
     assert_eq!(load(&desk, "third").info.steps, 3 * 1024);
@@ -79,7 +91,10 @@ fn deals_that_a_lineage_trained_on_are_never_reported_as_unseen() {
     assert_eq!(eval("--deals 10"), [[50, 0], [50, 0]]);
     assert_eq!(eval("--deals 11"), [[65, 0], [65, 0]]);
     assert_eq!(eval("--deals 30 --first-deal 40"), [[40, 0], [40, 15]]);
-    assert_mentions(&desk.run("eval tournament --agent third --deals 9 --first-deal 0"), &["trained on", "9 of these"]);
+    assert_mentions(
+        &desk.run("eval tournament --agent third --deals 9 --first-deal 0"),
+        &["trained on", "9 of these"],
+    );
 
     // The same cards, in records that do not give their numbers.
     desk.run("eval tournament --agent random --deals 7 --record numbered.jsonl");
@@ -101,17 +116,34 @@ fn a_stored_run_without_a_lineage_gets_it_from_its_config() {
 #[test]
 fn a_model_plays_under_its_own_settings_unless_told_otherwise() {
     let desk = Desk::new();
-    desk.run(&format!("train ten-across --steps 512 {TINY} --set env.assist=false --set env.max_steps=77 --out plain"));
+    desk.run(&format!(
+        "train ten-across --steps 512 {TINY} --set env.assist=false --set env.max_steps=77 --out plain"
+    ));
     let settings = |rest: &str| -> Vec<_> {
         let lines = desk.json(&format!("eval ten-across --deals 5 --agent {rest}"));
-        let read = |line: &Value| (line["assist"] == true, line["max_steps"].as_u64().unwrap(), line["difference"]["same_settings"].as_bool());
+        let read = |line: &Value| {
+            (
+                line["assist"] == true,
+                line["max_steps"].as_u64().unwrap(),
+                line["difference"]["same_settings"].as_bool(),
+            )
+        };
         lines.iter().map(read).collect()
     };
     assert_eq!(settings("random plain"), [(false, 77, None), (false, 77, Some(true))]);
-    assert_eq!(settings("plain pretrained greedy"), [(false, 77, None), (true, 500, Some(false)), (true, 500, Some(false))]);
-    assert_eq!(settings("plain pretrained --assist --max-steps 90"), [(true, 90, None), (true, 90, Some(true))]);
+    assert_eq!(
+        settings("plain pretrained greedy"),
+        [(false, 77, None), (true, 500, Some(false)), (true, 500, Some(false))]
+    );
+    assert_eq!(
+        settings("plain pretrained --assist --max-steps 90"),
+        [(true, 90, None), (true, 90, Some(true))]
+    );
     assert_mentions(&desk.run("eval ten-across --deals 5 --agent plain"), &["assist off, at most 77 steps:"]);
-    assert_mentions(&desk.run("eval ten-across --deals 5 --agent plain pretrained"), &["settings differ", "assist off", "assist on"]);
+    assert_mentions(
+        &desk.run("eval ten-across --deals 5 --agent plain pretrained"),
+        &["settings differ", "assist off", "assist on"],
+    );
 
     let played = desk.json("eval ten-across --agent plain --deals 1")[0]["mean_moves"].as_f64().unwrap();
     assert_mentions(&desk.run("play ten-across --deal 0 --agent plain"), &[&format!("after {played} moves")]);
@@ -124,9 +156,18 @@ fn a_resumed_run_has_the_threads_that_are_asked_for_and_the_same_games() {
     let desk = Desk::new();
     let config = tiny("tournament").set("ppo.envs", "64");
     let games = |state: Value| -> Vec<Value> {
-        state["workers"].as_array().unwrap().iter().flat_map(|worker| worker["envs"]["lanes"].as_array().unwrap().clone()).collect()
+        state["workers"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|worker| worker["envs"]["lanes"].as_array().unwrap().clone())
+            .collect()
     };
-    for (name, flag, threads) in [("more", "--threads 4", "4 threads"), ("fewer", "--threads 1", "1 thread "), ("same", "", "3 threads")] {
+    for (name, flag, threads) in [
+        ("more", "--threads 4", "4 threads"),
+        ("fewer", "--threads 1", "1 thread "),
+        ("same", "", "3 threads"),
+    ] {
         let mut run = Run::create(&desk.path(name), &config.build().unwrap()).unwrap();
         let mut first = resumed(&mut run, 3);
         run.train(&mut first, |_, _| ControlFlow::Break(())).unwrap_err();
@@ -134,7 +175,16 @@ fn a_resumed_run_has_the_threads_that_are_asked_for_and_the_same_games() {
         assert_eq!(second.actors.threads(), 4);
         assert!(games(serde_json::json!(second.snapshot())) == games(serde_json::json!(first.snapshot())));
         drop(run);
-        assert_mentions(&desk.outputs(&format!("train tournament --out {name} --resume {flag}"), 0)[1], &[threads]);
+        assert_mentions(
+            &desk.outputs(&format!("train tournament --out {name} --resume {flag}"), 0)[1],
+            &[threads],
+        );
     }
-    assert_mentions(&desk.outputs(&format!("train tournament --steps 1 {}", TINY.replace("--threads 2", "--threads 9")), 0)[1], &["on 2 threads"]);
+    assert_mentions(
+        &desk.outputs(
+            &format!("train tournament --steps 1 {}", TINY.replace("--threads 2", "--threads 9")),
+            0,
+        )[1],
+        &["on 2 threads"],
+    );
 }

@@ -10,7 +10,7 @@ use solitaire_gym::burn::tensor::{Device, Tensor};
 use solitaire_gym::env::Deals;
 use solitaire_gym::eval::{EvalConfig, evaluate};
 use solitaire_gym::games::tournament::Rules;
-use solitaire_gym::learn::{Batch, ConfigBuilder, Metrics, Model, AnyNetwork, Network, Output, Run, Trainer};
+use solitaire_gym::learn::{AnyNetwork, Batch, ConfigBuilder, Metrics, Model, Network, Output, Run, Trainer};
 use solitaire_gym::ndarray::s;
 use solitaire_gym::{BatchEnv, EnvConfig, Error, Random, Solitaire, TenAcross, Tournament};
 
@@ -78,7 +78,9 @@ fn the_first_minibatchs_probability_ratio_is_one() {
             .set("env.observation", encoding);
         for metrics in finish(&mut trainer::<TenAcross>(&config)) {
             assert!(
-                metrics.figures["kl"].abs() < 1e-7 && metrics.figures["clip_fraction"] == 0.0 && metrics.figures["entropy"] > 0.5,
+                metrics.figures["kl"].abs() < 1e-7
+                    && metrics.figures["clip_fraction"] == 0.0
+                    && metrics.figures["entropy"] > 0.5,
                 "{metrics:?}"
             );
         }
@@ -139,7 +141,11 @@ fn a_network_of_the_users_own_is_saved_and_loaded() {
     let path = folder.path().join("flat.safetensors");
     model.save(&path).unwrap();
     let from = |init: &str| {
-        Trainer::<Tournament, _>::with_network(&tiny("tournament").set("init", init).build().unwrap(), 1, flat(0.0))
+        Trainer::<Tournament, _>::with_network(
+            &tiny("tournament").set("init", init).build().unwrap(),
+            1,
+            flat(0.0),
+        )
     };
     assert_eq!(value(from(path.to_str().unwrap()).unwrap().network()), value(trainer.network()));
     assert_mentions(&message(from("pretrained")), &["pretrained", "no place for the weights"]);

@@ -22,8 +22,7 @@ pub const PATH_KEYS: &[&str] = &["init", "deals.positions", TEACHER];
 pub fn is_path(key: &str, text: &str) -> bool {
     match key {
         "init" => !Model::means_pretrained(Path::new(text)),
-        // A bare word that names no file is left as it is, so that a misspelt agent gets its hint.
-        TEACHER => !agent::is_built_in(text) && (text.contains(['.', '/', '\\']) || Path::new(text).exists()),
+        TEACHER => !agent::is_built_in(text),
         _ => PATH_KEYS.contains(&key),
     }
 }
@@ -84,6 +83,15 @@ pub fn typed(settings: Settings) -> Result<TrainConfig, Fault> {
             // So that `1e6` can be a number of steps.
             Value::Float(number) if number.fract() == 0.0 && number.abs() < 2_f64.powi(53) => {
                 Value::Integer(number as i64)
+            }
+            Value::String(word)
+                if key == TEACHER
+                    && is_path(&key, &word)
+                    && !word.contains(['.', '/'])
+                    && !Path::new(&word).exists() =>
+            {
+                // Probably a misspelt agent, which gets its hint only as it was typed.
+                word.into()
             }
             Value::String(path) if is_path(&key, &path) => {
                 let absolute = std::path::absolute(&path)

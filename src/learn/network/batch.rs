@@ -195,6 +195,7 @@ fn highs_of(fields: &[Field]) -> Vec<u8> {
 fn scaled(bytes: &[u8], highs: &[u8], device: &Device) -> Tensor<2> {
     let rows = bytes.chunks_exact(highs.len());
     let shape = [rows.len(), highs.len()];
-    let numbers = rows.flat_map(|row| row.iter().zip(highs).map(|(&byte, &high)| f32::from(byte) / f32::from(high)));
+    let numbers =
+        rows.flat_map(|row| row.iter().zip(highs).map(|(&byte, &high)| f32::from(byte) / f32::from(high)));
     Tensor::from_data(TensorData::new(numbers.collect(), shape), device)
 }

@@ -17,6 +17,7 @@ pub use policy::NetworkPolicy;
 pub use processor::Processor;
 pub use registry::{NetworkConfig, register};
 
+use std::convert::Infallible;
 use std::sync::{Mutex, PoisonError};
 
 use burn::module::{Module, ModuleVisitor, Param};
@@ -59,6 +60,16 @@ pub trait Network: Module + Sync + 'static {
 
 /// Builds a module whose first weights depend only on `seed`.
 pub fn seeded<M: Module>(seed: u64, device: &Device, build: impl FnOnce(&Device) -> M) -> M {
+    let Ok(module) = try_seeded(seed, device, |device| Ok::<_, Infallible>(build(device)));
+    module
+}
+
+/// [`seeded`] for a module that may fail to build.
+pub(super) fn try_seeded<M: Module, E>(
+    seed: u64,
+    device: &Device,
+    build: impl FnOnce(&Device) -> Result<M, E>,
+) -> Result<M, E> {
     // Burn draws each parameter on its first use, from one generator for the whole process.
     static GENERATOR: Mutex<()> = Mutex::new(());
     struct Draw;
@@ -69,9 +80,7 @@ pub fn seeded<M: Module>(seed: u64, device: &Device, build: impl FnOnce(&Device)
     }
     let _generator = GENERATOR.lock().unwrap_or_else(PoisonError::into_inner);
     device.seed(seed);
-    let module = build(device);
-    module.visit(&mut Draw);
-    module
+    build(device).inspect(|module| module.visit(&mut Draw))
 }
 
 /// Refuses a size of a built-in network that is out of range.

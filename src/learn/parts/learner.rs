@@ -16,7 +16,7 @@ use crate::deal::FIRST_VALIDATION_DEAL;
 use crate::env::{Deals, TrainedOn};
 use crate::eval::{EvalConfig, evaluate};
 use crate::interrupt::Interrupt;
-use crate::learn::network::{device_of, seeded};
+use crate::learn::network::{device_of, try_seeded};
 use crate::learn::{AnyNetwork, Batch, Model, ModelInfo, Network, NetworkPolicy, TrainConfig};
 use crate::{Env, Error, Random, Result, Solitaire, parallel};
 
@@ -56,8 +56,12 @@ impl<G: Solitaire> Learner<G, AnyNetwork> {
     /// A learner of the network that the config names: a new one, or the model in `config.init`.
     pub fn new(config: &TrainConfig, threads: usize, device: &Device) -> Result<Self> {
         config.check()?;
-        let network = config.network.build(&G::encoder(config.env.observation)?.spec, device)?;
-        Self::with_network(config, threads, seeded(config.seed, device, |_| network))
+        let spec = G::encoder(config.env.observation)?.spec;
+        Self::with_network(
+            config,
+            threads,
+            try_seeded(config.seed, device, |device| config.network.build(&spec, device))?,
+        )
     }
 }
 
@@ -238,10 +242,18 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
     }
 
     /// An agent's win rate on `count` validation deals.
-    pub(in crate::learn) fn validate(&self, agent: &PolicyAgent<NetworkPolicy<N>>, count: u64) -> Result<f64> {
+    pub(in crate::learn) fn validate(
+        &self,
+        agent: &PolicyAgent<NetworkPolicy<N>>,
+        count: u64,
+    ) -> Result<f64> {
         let play = || evaluate(agent, &self.unseen_deals(FIRST_VALIDATION_DEAL, count), &self.eval_config());
         // Saving after an interrupt needs a routine validation, so only a longer one can be stopped.
-        let interrupt = if count > self.config.report.validation_deals { Interrupt::current() } else { Interrupt::default() };
+        let interrupt = if count > self.config.report.validation_deals {
+            Interrupt::current()
+        } else {
+            Interrupt::default()
+        };
         Ok(interrupt.watch(play)?.summary().win_rate)
     }
 
