@@ -34,3 +34,7 @@ pub use burn;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/environment.md")]
 struct EnvironmentPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/encodings.md")]
+struct EncodingsPage;

@@ -6,6 +6,7 @@ mod cli;
 #[cfg(feature = "learn")]
 mod config;
 mod conformance;
+mod encodings;
 mod env;
 mod evaluation;
 #[cfg(feature = "learn")]

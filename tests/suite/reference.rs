@@ -1,20 +1,18 @@
 //! The rules against games recorded from PySolFC; see `tests/data/README.md`.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use solitaire_gym::games::{ten_across, tournament};
 use solitaire_gym::{Solitaire, TenAcross, Tournament};
 
-use crate::support::{all_rules, data};
+use crate::support::{all_rules, data, gzipped_json_lines};
 
 /// The excerpt, or the full set if `SOLITAIRE_GYM_TRACES` names its folder.
 fn games(file: &str) -> impl Iterator<Item = Value> {
     let folder = std::env::var_os("SOLITAIRE_GYM_TRACES").map_or_else(|| data(""), PathBuf::from);
-    let text = flate2::read::GzDecoder::new(std::fs::File::open(folder.join(file)).unwrap());
-    BufReader::new(text).lines().map(|line| serde_json::from_str(&line.unwrap()).unwrap())
+    gzipped_json_lines(&folder.join(file))
 }
 
 fn strings(list: &Value) -> Vec<&str> {

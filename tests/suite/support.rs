@@ -1,6 +1,7 @@
 //! What several test modules share.
 
 use std::collections::HashSet;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -36,6 +37,11 @@ pub fn all_rules<G: Game>() -> Vec<G::Rules> {
 
 pub fn data(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(name)
+}
+
+pub fn gzipped_json_lines(path: &Path) -> impl Iterator<Item = Value> + use<> {
+    let text = flate2::read::GzDecoder::new(std::fs::File::open(path).unwrap());
+    BufReader::new(text).lines().map(|line| serde_json::from_str(&line.unwrap()).unwrap())
 }
 
 pub fn message<T>(result: solitaire_gym::Result<T>) -> String {
