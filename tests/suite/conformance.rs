@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use serde_json::json;
 use solitaire_gym::env::{Episode, Reward};
 use solitaire_gym::record::{self, Record};
-use solitaire_gym::{Encoding, EnvConfig, Game, GameSpec, Notation, Outcome, Random, Solitaire, with_game};
+use solitaire_gym::{
+    Encoder, Encoding, EnvConfig, Game, GameSpec, Notation, Outcome, Random, Solitaire, with_game,
+};
 
 use crate::support::{Endgames, brute_force, data, episodes, for_all_rules, judged_endgames};
 
@@ -21,10 +23,10 @@ for_all_rules!(
     long_random_play_keeps_the_invariants,
 );
 
-fn observe<G: Solitaire>(episode: &Episode<G>, encoding: Encoding) -> Vec<u8> {
+fn observe<G: Solitaire>(episode: &Episode<G>, encoder: &Encoder<G>) -> Vec<u8> {
     // Stale bytes must not show through.
-    let mut bytes = vec![0xAB; G::spec(encoding).size()];
-    episode.write_observation(&G::encoder(encoding).unwrap(), &mut bytes);
+    let mut bytes = vec![0xAB; encoder.spec.size()];
+    episode.write_observation(encoder, &mut bytes);
     bytes
 }
 
@@ -61,8 +63,8 @@ fn each_legal_action_is_one_move_that_round_trips<G: Solitaire>(rules: G::Rules)
 }
 
 fn check_observations<G: Solitaire>(episode: &Episode<G>) {
-    for encoding in [Encoding::Board, Encoding::Features] {
-        let (spec, bytes) = (G::spec(encoding), observe(episode, encoding));
+    for encoder in G::ENCODERS {
+        let (spec, bytes) = (encoder.spec, observe(episode, encoder));
         let too_high = bytes.iter().zip(spec.highs()).position(|(&byte, high)| byte > high);
         assert_eq!(too_high, None, "{} at {:?}", spec.name, episode.game().position());
         for (index, row) in bytes[spec.position_len()..].chunks(G::ACTIONS).enumerate() {
@@ -87,11 +89,11 @@ fn observations_fit_their_specs<G: Endgames>(rules: G::Rules) {
 }
 
 fn the_board_is_lossless<G: Solitaire>(rules: G::Rules) {
-    let mut seen = HashMap::new();
+    let (board, mut seen) = (G::encoder(Encoding::Board).unwrap(), HashMap::new());
     for episode in episodes::<G>(rules, 20) {
         let mut known = *episode.game();
         known.resample_unseen(&mut Random::new(0));
-        assert_eq!(*seen.entry(observe(&episode, Encoding::Board)).or_insert(known), known);
+        assert_eq!(*seen.entry(observe(&episode, &board)).or_insert(known), known);
     }
 }
 
@@ -99,7 +101,7 @@ fn nothing_shown_depends_on_unseen_cards<G: Solitaire>(rules: G::Rules) {
     let shown = |episode: &Episode<G>| {
         let game = episode.game();
         let ratings: Vec<i32> = episode.legal_actions().iter().map(|action| game.rate(action)).collect();
-        let observations = [Encoding::Board, Encoding::Features].map(|encoding| observe(episode, encoding));
+        let observations: Vec<_> = G::ENCODERS.iter().map(|encoder| observe(episode, encoder)).collect();
         (observations, episode.action_mask(), game.layout(), ratings, game.progress(), game.fingerprint())
     };
     let (mut random, mut changed, mut hidden) = (Random::new(3), 0, 0);

@@ -6,6 +6,8 @@ mod cli;
 #[cfg(feature = "learn")]
 mod config;
 mod conformance;
+mod custom_encodings;
+mod custom_game;
 mod encodings;
 mod env;
 mod evaluation;
@@ -15,5 +17,6 @@ mod records;
 mod reference;
 mod search;
 mod support;
+mod trained_on;
 #[cfg(feature = "learn")]
 mod training;

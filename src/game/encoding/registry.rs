@@ -19,10 +19,13 @@ pub fn register<G: Encode>(encoder: Encoder<G>) -> Result<Encoding> {
     let (spec, encoding, family) = (encoder.spec, encoder.spec.encoding(), G::VARIANTS[0].0);
     let is_plain = |letter: char| matches!(letter, 'a'..='z' | '0'..='9' | '-' | '_');
     ensure!(
-        spec.name == format!("{family}/{}", encoding.name) && encoding.name.chars().all(is_plain),
+        spec.name == format!("{family}/{}", encoding.name)
+            && !encoding.name.is_empty()
+            && encoding.name.chars().all(is_plain),
         "name the encoding `{family}/NAME`, in lower-case letters, digits, - and _, not `{}`",
         spec.name
     );
+    ensure!(spec.version > 0, "{}: versions count from 1", spec.name);
     ensure!(
         spec.actions == G::ACTIONS,
         "{}: {family} has {} actions, not {}",
