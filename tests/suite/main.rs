@@ -8,6 +8,9 @@ mod config;
 mod conformance;
 #[cfg(feature = "cli")]
 mod desk;
+mod custom_encodings;
+mod custom_game;
+mod encodings;
 mod env;
 mod evaluation;
 mod files;
@@ -24,5 +27,6 @@ mod search;
 #[cfg(all(feature = "cli", unix))]
 mod signals;
 mod support;
+mod trained_on;
 #[cfg(feature = "learn")]
 mod training;
