@@ -17,7 +17,7 @@ pub mod report;
 pub mod solver;
 mod support;
 
-pub use game::{action, card, deal, encoding, hints, layout};
+pub use game::{action, board_map, card, deal, encoding, hints, layout};
 use support::error;
 pub use support::{files, interrupt, parallel, stats};
 

@@ -1,6 +1,7 @@
 //! The traits that a solitaire implements, one for each file in its folder, and what they speak of.
 
 pub mod action;
+pub mod board_map;
 pub mod card;
 pub mod deal;
 pub mod encoding;
@@ -188,6 +189,9 @@ pub trait Notation: Game {
 pub trait Encode: Game {
     /// The game's own encodings: [`Encoding::Board`], and any others. A new version stands beside the old.
     const ENCODERS: &'static [Encoder<Self>];
+
+    /// The structure of the game's board. With this, the board network can learn the game.
+    const BOARD_MAP: Option<board_map::BoardMap> = None;
 
     /// How far the game has come: at least 0, and 1 at the win.
     #[inline]

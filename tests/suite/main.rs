@@ -6,10 +6,10 @@ mod cli;
 #[cfg(feature = "learn")]
 mod config;
 mod conformance;
-#[cfg(feature = "cli")]
-mod desk;
 mod custom_encodings;
 mod custom_game;
+#[cfg(feature = "cli")]
+mod desk;
 mod encodings;
 mod env;
 mod evaluation;

@@ -1,7 +1,11 @@
 //! Ten Across as bytes, and its measure of progress.
 
-use super::rules::{DEALT_FACE_DOWN, FACE_DOWN, MOST_FACE_DOWN, PILES};
+use std::mem::offset_of;
+
+use super::rules::{CELLS, DEALT_FACE_DOWN, FACE_DOWN, MOST_FACE_DOWN, ON_FOUNDATION, PILES};
 use super::{TenAcross, features};
+use crate::board_map::{Actions, BoardMap, Cards, Foundations, Pick, Stacks};
+use crate::card::KING;
 use crate::encoding::{Encoder, ObservationSpec};
 use crate::games::Vectorised;
 use crate::games::bytes::{fields, overlay};
@@ -35,6 +39,25 @@ impl Encode for TenAcross {
         Encoder { spec: BOARD, write: write_board },
         Encoder { spec: features::SPEC, write: Self::write_features },
     ];
+
+    const BOARD_MAP: Option<BoardMap> = Some(BoardMap {
+        packs: 1,
+        cards: Cards::ByCard {
+            stack_byte: offset_of!(Board, location),
+            level_byte: offset_of!(Board, level),
+        },
+        stacks: &[Stacks { count: PILES, room: 52 }, Stacks { count: CELLS, room: 1 }],
+        foundations: &[Foundations::AsStack(ON_FOUNDATION)],
+        counters: &[],
+        actions: &[
+            // Moves onto a pile, to a space and to a cell; builds; and take-backs to a cell.
+            Actions { count: PILES, moved: Pick::LowerThanTop(0), onto: Pick::Top(0) },
+            Actions::moving(4, Pick::Rank(KING)),
+            Actions::moving(PILES, Pick::Top(0)),
+            Actions::moving(4, Pick::NextToBuild),
+            Actions::moving(4, Pick::NextToBuild),
+        ],
+    });
 
     /// A point for each card built, turned up or, where runs go up whole, linked.
     #[inline(always)]

@@ -1,12 +1,15 @@
 //! Tournament as bytes.
 
 use std::array::from_fn;
+use std::mem::offset_of;
 
 use bytemuck::cast_slice;
 
-use super::rules::{PILE_ROOM, PILES, REDEALS, RESERVES, STOCK_ROOM};
+use super::rules::{PACKET, PILE_ROOM, PILES, REDEALS, RESERVES, STOCK_ROOM};
 use super::{Tournament, features};
 use crate::card::{Card, KING};
+
+use crate::board_map::{Actions, BoardMap, Cards, Foundations, Pick, Stacks};
 use crate::encoding::{Encoder, ObservationSpec};
 use crate::games::Vectorised;
 use crate::games::bytes::{fields, overlay};
@@ -34,6 +37,8 @@ fields! {
     }
 }
 
+const STOCK_PACKETS: usize = STOCK_ROOM / PACKET;
+
 const BOARD: ObservationSpec = ObservationSpec {
     name: "tournament/board",
     version: 1,
@@ -55,4 +60,31 @@ impl Encode for Tournament {
         Encoder { spec: BOARD, write: write_board },
         Encoder { spec: features::SPEC, write: Self::write_features },
     ];
+
+    const BOARD_MAP: Option<BoardMap> = Some(BoardMap {
+        packs: 2,
+        cards: Cards::ByPlace,
+        // The stock lies in packets, each of which reaches a pile with its last card on top.
+        stacks: &[
+            Stacks { count: PILES, room: PILE_ROOM },
+            Stacks { count: STOCK_PACKETS, room: PACKET },
+            Stacks { count: RESERVES, room: 1 },
+        ],
+        foundations: &[
+            Foundations::Up(offset_of!(Board, ace_foundations)),
+            Foundations::Down(offset_of!(Board, king_foundations)),
+        ],
+        counters: &[offset_of!(Board, redeals_left)],
+        actions: &[
+            // Builds, moves to a reserve, the deal, builds on a king's foundation, and transfers.
+            Actions::moving(PILES, Pick::Top(0)),
+            Actions::moving(RESERVES, Pick::Top(PILES + STOCK_PACKETS)),
+            Actions::moving(PILES, Pick::Top(0)),
+            Actions::moving(1, Pick::Nothing),
+            Actions::moving(PILES, Pick::Top(0)),
+            Actions::moving(RESERVES, Pick::Top(PILES + STOCK_PACKETS)),
+            Actions::moving(4, Pick::NextToBuild),
+            Actions::moving(4, Pick::NextToBuild),
+        ],
+    });
 }

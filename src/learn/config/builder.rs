@@ -9,7 +9,7 @@ use super::settings::{
     PATH_KEYS, Settings, TEACHER, is_path, parse, settings_of, tidy_key, typed, unknown_key,
 };
 use crate::games::RuleOptions;
-use crate::learn::{Model, NetworkConfig};
+use crate::learn::{Model, MoveScorer, NetworkConfig};
 use crate::{Error, GameSpec, Result, files};
 
 /// What every game starts from.
@@ -277,8 +277,19 @@ fn conditions(mut key: &str) -> (Vec<&str>, &str) {
     (situations, key)
 }
 
+/// Only the move scorer has `hidden`, so a config that sets it means that network, whatever the encoding.
+fn with_network_named(mut settings: Settings) -> Settings {
+    if settings.contains_key("network.hidden") {
+        settings.entry("network.name".into()).or_insert(MoveScorer::NAME.into());
+    }
+    settings
+}
+
 fn merged(layers: &[Layer], situations: &[&str]) -> Settings {
-    layers.iter().map(|layer| layer.in_situations(situations)).fold(Settings::new(), overlaid)
+    layers
+        .iter()
+        .map(|layer| with_network_named(layer.in_situations(situations)))
+        .fold(Settings::new(), overlaid)
 }
 
 /// Later `steps` replace earlier `seconds`, and the other way round.

@@ -67,6 +67,9 @@ pub fn unknown_key(key: &str, known: &[&str]) -> Error {
             last_part(key),
             &keys.iter().map(|key| str::rsplit(key, '.').next().unwrap_or(key)).collect::<Vec<_>>(),
         )?;
+        // Of two sections with the key, the one that most runs use.
+        let mut keys = keys.to_vec();
+        keys.sort_by_key(|key| key.starts_with("imitation."));
         keys.iter().find(|key| key.rsplit('.').next() == Some(part)).map(|key| key.to_string())
     };
     match by_part(&neighbours).or_else(|| by_part(known)) {

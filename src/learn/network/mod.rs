@@ -2,6 +2,7 @@
 
 mod any;
 mod batch;
+mod card_graph;
 mod move_scorer;
 pub mod onnx;
 mod ops;
@@ -11,6 +12,7 @@ mod registry;
 
 pub use any::AnyNetwork;
 pub use batch::Batch;
+pub use card_graph::{CardGraph, CardGraphSizes};
 pub use move_scorer::{MoveScorer, MoveScorerSizes};
 pub use ops::{RowLists, TableLayout, sum_rows};
 pub use policy::NetworkPolicy;
@@ -21,6 +23,7 @@ use std::convert::Infallible;
 use std::sync::{Mutex, PoisonError};
 
 use burn::module::{Module, ModuleVisitor, Param};
+use burn::nn::{Initializer, LinearConfig};
 use burn::tensor::{Device, Tensor};
 
 use crate::error::ensure;
@@ -87,6 +90,12 @@ pub(super) fn try_seeded<M: Module, E>(
 fn check_size(key: &str, size: usize, most: usize) -> Result<()> {
     ensure!((1..=most).contains(&size), "network.{key} must be from 1 to {most}, not {size}");
     Ok(())
+}
+
+/// A linear layer that scales an input of unit variance by about `gain`.
+fn layer(inputs: usize, outputs: usize, gain: f64) -> LinearConfig {
+    LinearConfig::new(inputs, outputs)
+        .with_initializer(Initializer::Normal { mean: 0.0, std: gain / (inputs as f64).sqrt() })
 }
 
 /// The device that a module is on.

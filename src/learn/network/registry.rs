@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{AnyNetwork, MoveScorer, Network};
+use super::{AnyNetwork, CardGraph, MoveScorer, Network};
 use crate::error::ensure;
 use crate::{Error, ObservationSpec, Result};
 
@@ -21,8 +21,12 @@ struct Entry {
     build: Arc<Build>,
 }
 
-static NETWORKS: LazyLock<RwLock<BTreeMap<&str, Entry>>> =
-    LazyLock::new(|| RwLock::new([(MoveScorer::NAME, Entry::new(MoveScorer::new))].into()));
+static NETWORKS: LazyLock<RwLock<BTreeMap<&str, Entry>>> = LazyLock::new(|| {
+    RwLock::new(
+        [(MoveScorer::NAME, Entry::new(MoveScorer::new)), (CardGraph::NAME, Entry::new(CardGraph::new))]
+            .into(),
+    )
+});
 
 impl Entry {
     fn new<S: Default + Serialize + DeserializeOwned, N: Network>(

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::Path;
 
 use crate::error::ensure;
-use crate::files::{DRAFT_PREFIX, run_folder};
+use crate::files::{RUN_DRAFT_PREFIX, run_folder};
 use crate::{Error, Result};
 
 /// The names in a folder.
@@ -21,7 +21,7 @@ pub fn check_vacant(folder: &Path) -> Result<()> {
         "{} already holds a run; resume it, or choose another folder",
         folder.display()
     );
-    let is_ours = |name: &String| name == run_folder::LOCK || name.starts_with(DRAFT_PREFIX);
+    let is_ours = |name: &String| name == run_folder::LOCK || name.starts_with(RUN_DRAFT_PREFIX);
     ensure!(names.iter().all(is_ours), "{} is not empty; a run needs a folder of its own", folder.display());
     Ok(())
 }
@@ -39,6 +39,6 @@ pub fn lock(folder: &Path) -> Result<File> {
 
 /// Removes the half-written files of a process that was killed.
 pub fn remove_drafts(folder: &Path) -> Result<()> {
-    let drafts = entries(folder)?.into_iter().filter(|name| name.starts_with(DRAFT_PREFIX));
+    let drafts = entries(folder)?.into_iter().filter(|name| name.starts_with(RUN_DRAFT_PREFIX));
     drafts.into_iter().try_for_each(|draft| fs::remove_file(folder.join(draft)).map_err(Error::file(folder)))
 }

@@ -13,7 +13,10 @@ use crate::error::ensure;
 use crate::{Error, Result};
 
 /// How the name of an uncommitted [`AtomicFile`] starts.
-pub const DRAFT_PREFIX: &str = ".draft-";
+const DRAFT_PREFIX: &str = ".draft-";
+/// The same for a run's own files, whose drafts the run clears away after a kill.
+#[cfg(feature = "learn")]
+pub(crate) const RUN_DRAFT_PREFIX: &str = ".draft-run-";
 
 /// The pauses, in milliseconds, between tries to replace a file that another program has open.
 const RETRY_PAUSES_MS: [u64; 10] = [10, 20, 50, 100, 200, 500, 1000, 1000, 1000, 1000];
@@ -33,10 +36,10 @@ impl AtomicFile {
     /// The files of a [run folder](run_folder) are refused.
     pub fn create(path: &Path) -> Result<Self> {
         run_folder::check_outside(path)?;
-        Self::create_anywhere(path)
+        Self::create_anywhere(path, DRAFT_PREFIX)
     }
 
-    fn create_anywhere(path: &Path) -> Result<Self> {
+    fn create_anywhere(path: &Path, draft_prefix: &str) -> Result<Self> {
         let target = destination(path);
         let is_plain = target.symlink_metadata().ok().is_none_or(|file| file.is_file());
         ensure!(
@@ -53,7 +56,7 @@ impl AtomicFile {
             options.mode(old.mode() & 0o700);
         }
         let draft = tempfile::Builder::new()
-            .prefix(DRAFT_PREFIX)
+            .prefix(draft_prefix)
             .make_in(folder_of(&target), |draft| options.open(draft));
         Ok(Self { draft: BufWriter::new(draft.map_err(Error::file(path))?), path: path.to_owned(), target })
     }
@@ -140,7 +143,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
 /// [`write_atomically`] for a run that writes its own files.
 #[cfg(feature = "learn")]
 pub(crate) fn write_run_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut file = AtomicFile::create_anywhere(path)?;
+    let mut file = AtomicFile::create_anywhere(path, RUN_DRAFT_PREFIX)?;
     file.write(bytes)?;
     file.commit()
 }

@@ -4,9 +4,9 @@ mod atomic;
 mod paths;
 pub mod run_folder;
 
+pub use atomic::{AtomicFile, write_atomically};
 #[cfg(feature = "learn")]
-pub(crate) use atomic::write_run_file;
-pub use atomic::{AtomicFile, DRAFT_PREFIX, write_atomically};
+pub(crate) use atomic::{RUN_DRAFT_PREFIX, write_run_file};
 pub use paths::check_distinct;
 
 use std::fs::File;

@@ -5,14 +5,14 @@ mod onnx;
 use std::sync::Arc;
 
 use burn::module::{Module, Param};
-use burn::nn::{Initializer, Linear, LinearConfig};
+use burn::nn::{Initializer, Linear};
 use burn::tensor::activation::relu;
 use burn::tensor::{Device, Tensor};
 use serde::{Deserialize, Serialize};
 
 use super::onnx::{Graph, Output as OnnxOutput};
-use super::ops::multiply_rows;
-use super::{Batch, Network, Output, RowLists, TableLayout, check_size, sum_rows};
+use super::ops::dense;
+use super::{Batch, Network, Output, RowLists, TableLayout, check_size, layer, sum_rows};
 use crate::encoding::Field;
 use crate::{ObservationSpec, Result};
 
@@ -68,9 +68,6 @@ impl MoveScorer {
         let table = |layout: &TableLayout| {
             normal(0.3 / (layout.highs().len() as f64).sqrt()).init([layout.rows(), width], device)
         };
-        let layer = |inputs: usize, outputs: usize, gain: f64| {
-            LinearConfig::new(inputs, outputs).with_initializer(normal(gain / (inputs as f64).sqrt()))
-        };
         Ok(Self {
             position_table: table(&layouts[0]),
             move_table: table(&layouts[1]),
@@ -103,8 +100,8 @@ impl Network for MoveScorer {
         let positions = sum_rows(self.position_table.val(), position_layout.lookups(batch.position_bytes()));
         let moves = sum_rows(self.move_table.val(), move_layout.lookups(move_bytes));
         let moves = relu(moves + batch.repeat_for_moves(positions.clone()));
-        let hidden = relu(multiply_rows(moves.clone(), self.move_hidden.weight.val()));
-        let logits = multiply_rows(hidden, self.move_logit.weight.val());
+        let hidden = relu(dense(&self.move_hidden, moves.clone()));
+        let logits = dense(&self.move_logit, hidden);
 
         let pooled = sum_rows(moves, RowLists::consecutive(batch.bounds()));
         let summary =

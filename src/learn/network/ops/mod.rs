@@ -4,6 +4,6 @@ mod row_products;
 mod row_sums;
 mod table;
 
-pub use row_products::multiply_rows;
+pub use row_products::dense;
 pub use row_sums::{RowLists, sum_rows};
 pub use table::TableLayout;

@@ -3,14 +3,24 @@
 //! Burn's picks its order of additions by the matrices' sizes. The last bit of a logit, and so the
 //! choice between two nearly equal moves, would then depend on which other games share the batch.
 
+use burn::nn::Linear;
 use burn::tensor::{Device, Tensor, TensorData};
 use fearless_simd::{Level, dispatch};
 
 /// Rows that are worked on together, to keep several additions in flight.
 const ROWS: usize = 4;
 
+/// A linear layer over rows.
+pub fn dense(layer: &Linear, inputs: Tensor<2>) -> Tensor<2> {
+    let products = multiply_rows(inputs, layer.weight.val());
+    match &layer.bias {
+        Some(bias) => products + bias.val().unsqueeze(),
+        None => products,
+    }
+}
+
 /// `inputs` times `weights`. Training and the GPU, which promise no such exactness, use Burn's own.
-pub fn multiply_rows(inputs: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {
+fn multiply_rows(inputs: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {
     let device = inputs.device();
     if device.is_autodiff() || device != Device::flex() {
         return inputs.matmul(weights);
