@@ -73,14 +73,12 @@ impl Network for Perceptron {
     }
 
     /// Optional: the same computation for every action, legal or not. The export applies the mask.
-    fn onnx(&self, graph: &mut onnx::Graph) -> Option<onnx::Output> {
-        let (position, moves) = (graph.scaled_positions(), graph.scaled_moves());
-        let (position, moves) = (graph.linear(&self.position, position), graph.linear(&self.moves, moves));
-        let sum = graph.apply("Add", &[moves, position]);
-        let (moves, position) = (graph.relu(sum), graph.relu(position));
+    fn onnx(&self, graph: &onnx::Graph) -> Option<onnx::Output> {
+        let position = graph.linear(&self.position, graph.scaled_positions());
+        let moves = graph.add(graph.linear(&self.moves, graph.scaled_moves()), position);
         Some(onnx::Output {
-            logits: graph.linear(&self.logit, moves),
-            values: graph.linear(&self.value, position),
+            logits: graph.linear(&self.logit, graph.relu(moves)),
+            values: graph.linear(&self.value, graph.relu(position)),
         })
     }
 }

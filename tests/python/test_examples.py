@@ -1,10 +1,14 @@
 """The Rust examples and the Python in the docs, run for real."""
 
+import json
 import re
+import shlex
+import subprocess
 import sys
 
 import pytest
-from conftest import BUILD, ROOT, run
+import solitaire_gym
+from conftest import BUILD, COMMAND, ROOT, run, run_json
 
 
 def example(name, *arguments):
@@ -15,23 +19,92 @@ def win_rates(output):
     return {name: float(rate) for name, rate in re.findall(r"(\w+): won ([\d.]+)%", output)}
 
 
-def test_train_and_evaluate(tmp_path):
-    (tmp_path / "short.toml").write_text(
-        'game = "tournament"\nsteps = 400_000\nreport.evaluation_deals = 10_000'
-    )
-    rates = win_rates(example("train", tmp_path / "short.toml", tmp_path / "run"))
+@pytest.mark.parametrize("prefix", ["", "released_"])
+def test_train_and_evaluate(tmp_path, prefix):
+    (tmp_path / "short.toml").write_text('game = "tournament"\nsteps = 400_000\nreport.evaluation_deals = 100')
+    rates = win_rates(example(f"{prefix}train", tmp_path / "short.toml", tmp_path / "run"))
     assert rates["network"] > 5 > rates["random"]
-    assert win_rates(example("evaluate", tmp_path / "run")) == rates
+    assert run_json("train", "tournament", "--out", tmp_path / "run", "--resume")[0]["win_rate"] == pytest.approx(rates["network"] / 100)
+
+    output = example(f"{prefix}evaluate", tmp_path / "run")
+    deals = re.search(r"of (\d+) deals", output)[1]
+    random, network = run_json("eval", "tournament", "--agent", "random", tmp_path / "run", "--deals", deals)
+    assert win_rates(output) == {line["agent"] if line is random else "network": round(100 * line["win_rate"], 2) for line in (random, network)}
+    assert "{:+.2f} to {:+.2f} points".format(*(100 * bound for bound in network["difference"]["ci95"])) in output
+
+
+def test_export(trained, tmp_path):
+    assert re.search(r"The game is (won|lost) after \d\d+ moves", example("export", trained, tmp_path / "model"))
+    assert solitaire_gym.evaluate(tmp_path / "model.onnx", "tournament", 5).mean_moves > 10
 
 
 def test_random_play():
     assert "finished" in example("random_play")
 
 
-@pytest.mark.parametrize(("name", "agent"), [("custom_agent", "rollouts"), ("custom_network", "perceptron")])
-def test_custom_players_beat_random_play(name, agent):
+@pytest.mark.parametrize(
+    ("name", "agent", "lead"),
+    [("custom_agent", "rollouts", 0), ("custom_encoding", "distances", 5), ("released_custom_network", "perceptron", 0)],
+)
+def test_custom_players_beat_random_play(name, agent, lead):
     rates = win_rates(example(name))
-    assert rates[agent] > rates["random"]
+    assert rates[agent] > rates["random"] + lead
+
+
+def test_reinforce_beats_greedy(tmp_path):
+    rates = win_rates(example("reinforce", tmp_path))
+    assert rates["reinforce"] > rates["greedy"] + 5
+
+
+def test_a_registered_network_gets_the_whole_command(tmp_path):
+    def command(line):
+        return run(*line.split(), program=BUILD / "examples/custom_network", cwd=tmp_path)
+
+    quick = "--set report.evaluation_deals=300 --json"
+    train = f"train tournament --set network.name=perceptron --set network.units=48 --steps 1e6 {quick} --out run --resume"
+    with subprocess.Popen([BUILD / "examples/custom_network", *train.split()], cwd=tmp_path, stderr=subprocess.PIPE) as stopped:
+        next(line for line in stopped.stderr if b"M steps" in line)
+        stopped.terminate()
+    assert stopped.returncode == 130
+    trained = json.loads(command(train))
+    assert trained["win_rate"] > 0.15
+
+    played = json.loads(command("eval tournament --agent run --deals 300 --report report.html --json"))
+    assert played["win_rate"] == trained["win_rate"] and '"training":[[' in (tmp_path / "report.html").read_text()
+    assert "The game is" in command("play tournament --deal 1 --agent run")
+    assert json.loads(command(f"train tournament --init run --steps 1e4 {quick}"))["start_win_rate"] == trained["win_rate"]
+    command("export run --out model.onnx")
+    assert solitaire_gym.evaluate(tmp_path / "model.onnx", "tournament", 300).mean_moves == pytest.approx(played["mean_moves"], abs=0.5)
+
+    plain = subprocess.run([COMMAND, "eval", "tournament", "--agent", tmp_path / "run"], capture_output=True, text=True)
+    assert plain.returncode == 1 and "`perceptron`" in plain.stderr and "registers it" in plain.stderr
+
+
+def test_the_tutorials_commands_run(tmp_path):
+    """Its runs are shortened, and the two commands that build are replaced by what they have built."""
+    page = (ROOT / "docs/tutorial.md").read_text()
+    lines = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).replace("4e6", "1e5").splitlines()
+    (tmp_path / "short.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1].replace("4e6", "1e5"))
+    ran = set()
+    for words in (shlex.split(line, comments=True) for line in lines):
+        if words[0] == "solitaire-gym":
+            run(*words[1:], cwd=tmp_path)
+            ran.add(words[1])
+        elif words[:2] == ["cargo", "run"]:
+            run(*words[6:], program=BUILD / "examples" / words[4], cwd=tmp_path)
+        else:
+            assert words[:2] in (["cargo", "install"], ["pip", "install"], ["tensorboard", "--logdir"])
+    assert ran == {"train", "eval", "play", "export"}
+    assert "won" in run("-c", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], program=sys.executable, cwd=tmp_path)
+    # The line that the reader is told to replace; the replacement is a doctest.
+    assert re.search(r"```text\n(.*?)\n```", page, re.DOTALL)[1] in (ROOT / "examples/train.rs").read_text()
+
+
+@pytest.mark.parametrize("name", ["train", "eval", "export", "replay", "solve", "play", "bench"])
+def test_each_commands_help_has_an_example_with_its_own_flags(name):
+    text, shown = run(name, "--help").split("Example:")
+    assert shown.split()[:2] == ["solitaire-gym", name]
+    assert all(word in text for word in shown.split() if word.startswith("--"))
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])

@@ -1,7 +1,10 @@
 """What the command writes, read by the real libraries."""
 
 import json
+import os
+import shutil
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -13,19 +16,26 @@ import safetensors.numpy
 from conftest import BUILD, COMMAND, ROOT, TINY, run, run_json
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+TRAINED = {
+    "without assist": "env.assist=false",
+    "move scorer on the board": "env.observation=board network.name=move-scorer",
+    "card graph": "env.observation=board",
+    "wide card graph": "env.observation=board env.assist=false network.width=48 network.heads=2 network.rounds=2",
+}
+
 
 @pytest.mark.parametrize("game", ["tournament", "ten-across-classic"])
-@pytest.mark.parametrize("source", ["pretrained", "board", "without assist"])
+@pytest.mark.parametrize("source", ["pretrained", *TRAINED])
 def test_onnxruntime_matches_burn(tmp_path, game, source):
     model = tmp_path / "run"
     if source == "pretrained":
         model = tmp_path / "model.safetensors"
         run("export", "pretrained", "--game", game, "--out", model)
     else:
-        setting = "--set=env.observation=board" if source == "board" else "--set=env.assist=false"
-        run("train", game, "--steps=20000", "--out", model, setting, *TINY)
+        settings = [f"--set={setting}" for setting in TRAINED[source].split()]
+        run("train", game, "--steps=6000", "--out", model, *settings, *TINY, "--set=report.validation_deals=0")
     path = tmp_path / "model.onnx"
-    burn = json.loads(run(model, path, program=BUILD / "examples/export"))
+    burn = json.loads(run(model, path, program=BUILD / "examples/released_export"))
     onnx.checker.check_model(path, full_check=True)
 
     session = onnxruntime.InferenceSession(path)
@@ -102,6 +112,25 @@ def test_tensorboard_shows_one_curve_after_kills(tmp_path):
             process.kill()
     run(*train)
     assert "entropy" in assert_tensorboard_shows_the_metrics(tmp_path)
+
+
+def test_a_running_tensorboard_forgets_a_run_that_was_deleted_and_trained_again(tmp_path):
+    events = EventAccumulator(str(tmp_path / "run"), size_guidance={"scalars": 0})
+    for steps in (8192, 3072):
+        shutil.rmtree(tmp_path / "run", ignore_errors=True)
+        run("train", "ten-across", f"--steps={steps}", f"--seed={steps}", "--out", tmp_path / "run", *TINY)
+        lines = [json.loads(line) for line in (tmp_path / "run/metrics.jsonl").read_text().splitlines()]
+        shown = [np.float32(event.value) for event in events.Reload().Scalars("entropy")]
+        assert shown == [np.float32(line["entropy"]) for line in lines]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="replaces a function of glibc")
+def test_training_works_on_a_filesystem_without_locks(tmp_path):
+    source = "#include <errno.h>\n#include <stdio.h>\n"
+    source += 'int flock(int file, int how) { puts("no locks"); errno = ENOSYS; return -1; }'
+    run("-shared", "-fPIC", "-x", "c", "-", "-o", tmp_path / "no-locks.so", program="cc", input=source)
+    environment = {**os.environ, "LD_PRELOAD": str(tmp_path / "no-locks.so")}
+    assert "no locks" in run("train", "tournament", "--steps=1", "--out", tmp_path / "run", *TINY, env=environment)
 
 
 def documented_words(seed):

@@ -50,7 +50,7 @@ trait Erased: Any + Debug + Send + Sync {
     fn add_devices(&self, devices: Devices) -> Devices;
     fn score(&self, batch: &Batch, device: &Device) -> Output;
     fn describe(&self) -> serde_json::Value;
-    fn add_to(&self, graph: &mut onnx::Graph) -> Option<onnx::Output>;
+    fn add_to(&self, graph: &onnx::Graph) -> Option<onnx::Output>;
     fn widest(&self) -> usize;
 }
 
@@ -83,7 +83,7 @@ impl<N: Network> Erased for N {
         self.architecture()
     }
 
-    fn add_to(&self, graph: &mut onnx::Graph) -> Option<onnx::Output> {
+    fn add_to(&self, graph: &onnx::Graph) -> Option<onnx::Output> {
         self.onnx(graph)
     }
 
@@ -246,7 +246,7 @@ impl Network for AnyNetwork {
         self.0.describe()
     }
 
-    fn onnx(&self, graph: &mut onnx::Graph) -> Option<onnx::Output> {
+    fn onnx(&self, graph: &onnx::Graph) -> Option<onnx::Output> {
         self.0.add_to(graph)
     }
 

@@ -50,7 +50,7 @@ pub trait Network: Module + Sync + 'static {
     fn architecture(&self) -> serde_json::Value;
 
     /// Adds the same computation to an ONNX graph. By default a network has no ONNX form.
-    fn onnx(&self, _graph: &mut onnx::Graph) -> Option<onnx::Output> {
+    fn onnx(&self, _graph: &onnx::Graph) -> Option<onnx::Output> {
         None
     }
 

@@ -7,6 +7,7 @@
 
 mod exchange;
 mod facts;
+mod onnx;
 mod reader;
 
 use std::sync::Arc;
@@ -20,23 +21,25 @@ use serde::{Deserialize, Serialize};
 use self::exchange::{LANES, MESSAGES, SIGNALS, STACK_GATE, exchange};
 use self::facts::Structure;
 use self::reader::{Nodes, Reading};
+use super::onnx::{Graph, Output as OnnxOutput};
 use super::ops::dense;
 use super::{Batch, Network, Output, RowLists, check_size, layer, sum_rows};
 use crate::board_map::BoardMap;
+use crate::error::ensure;
 use crate::{Encode, Encoding, Error, ObservationSpec, Result, each_game};
 
 /// A sum over a position's cards is scaled by this, which keeps it near the size of one card's vector.
 const POOLING: f32 = 1.0 / 16.0;
 /// The moved card, the one under it, and the one that it goes onto.
 const CARDS_OF_A_MOVE: usize = 3;
-/// About how many cards a position shows.
-const USUAL_CARDS: usize = 32;
+/// About how many cards a position shows late in a game.
+const USUAL_CARDS: usize = 16;
 
 /// The sizes of a [`CardGraph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CardGraphSizes {
-    /// The length of a card's vector. The position's is twice as long.
+    /// The length of a card's vector, a multiple of 16. The position's is twice as long.
     pub width: usize,
     /// The rounds of exchange.
     pub rounds: usize,
@@ -104,6 +107,7 @@ impl CardGraph {
     ) -> Result<Self> {
         let CardGraphSizes { width, rounds, heads } = sizes;
         check_size("width", width, 256)?;
+        ensure!(width % LANES == 0, "network.width must be a multiple of {LANES}, not {width}");
         check_size("rounds", rounds, 32)?;
         check_size("heads", heads, 16)?;
         let (structure, summary) = (Structure::new(map, spec), 2 * width);
@@ -152,9 +156,8 @@ impl Round {
     }
 
     fn forward(&self, cards: Tensor<2>, position: Tensor<2>, nodes: &Arc<Nodes>) -> (Tensor<2>, Tensor<2>) {
-        let received =
-            exchange(dense(&self.send, cards.clone()), dense(&self.shift, position.clone()), nodes);
-        let cards = dense(&self.receive, received) + cards;
+        let shifts = dense(&self.shift, position.clone());
+        let cards = exchange(cards, shifts, self.send.weight.val(), self.receive.weight.val(), nodes);
         let pooled = sum_rows(cards.clone(), RowLists::consecutive(&nodes.bounds)) * POOLING;
         let hidden = relu(dense(&self.gather, Tensor::cat(vec![position.clone(), pooled], 1)));
         (cards, dense(&self.summarise, hidden) + position)
@@ -185,6 +188,10 @@ impl Network for CardGraph {
     fn architecture(&self) -> serde_json::Value {
         let CardGraphSizes { width, rounds, heads } = self.sizes;
         serde_json::json!({"name": Self::NAME, "width": width, "rounds": rounds, "heads": heads})
+    }
+
+    fn onnx(&self, graph: &Graph) -> Option<OnnxOutput> {
+        Some(onnx::describe(self, graph))
     }
 
     fn widest_layer(&self) -> usize {

@@ -113,7 +113,7 @@ impl Network for MoveScorer {
         serde_json::json!({"name": Self::NAME, "width": self.sizes.width, "hidden": self.sizes.hidden})
     }
 
-    fn onnx(&self, graph: &mut Graph) -> Option<OnnxOutput> {
+    fn onnx(&self, graph: &Graph) -> Option<OnnxOutput> {
         Some(onnx::describe(self, graph))
     }
 

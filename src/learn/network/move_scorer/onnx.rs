@@ -1,71 +1,43 @@
 //! The move scorer as an ONNX graph. Like the network, it computes only the legal moves.
 
-use burn::tensor::Tensor;
-
 use super::MoveScorer;
-use crate::learn::network::TableLayout;
 use crate::learn::network::onnx::{DataType, Graph, Output, Value};
 
-pub fn describe(network: &MoveScorer, graph: &mut Graph) -> Output {
+pub fn describe(network: &MoveScorer, graph: &Graph) -> Output {
     let (spec, [position_layout, move_layout]) = (graph.spec(), &*network.layouts);
-    let (observation, mask) = (graph.observation(), graph.mask());
+    let (observation, mask) = (graph.observation(), graph.cast(graph.mask(), DataType::Float));
 
     // A row of (position, action) for each legal move.
-    let mask = graph.cast(mask, DataType::Float);
-    let legal = graph.apply("NonZero", &[mask]);
-    let legal = graph.apply("Transpose", &[legal]);
+    let legal = graph.transpose(graph.apply("NonZero", &[mask]), &[1, 0]);
     let (owners, actions) = (graph.slice(legal, 1, 0..1), graph.slice(legal, 1, 1..2));
     let move_bytes = if spec.per_move.is_empty() {
         actions
     } else {
         let first_bytes =
             graph.integers((0..spec.move_len()).map(|row| (spec.position_len() + row * spec.actions) as i64));
-        let row_length = graph.integers([spec.size() as i64]);
-        let row_starts = graph.apply("Mul", &[owners, row_length]);
-        let columns = graph.apply("Add", &[row_starts, actions]);
-        let places = graph.apply("Add", &[columns, first_bytes]);
-        let bytes = graph.reshape(observation, &[-1]);
-        graph.apply("Gather", &[bytes, places])
+        let columns = graph.add(graph.mul(owners, graph.integers([spec.size() as i64])), actions);
+        graph.apply("Gather", &[graph.reshape(observation, &[-1]), graph.add(columns, first_bytes)])
     };
     let position_bytes = graph.slice(observation, 1, 0..spec.position_len());
 
-    let positions = embed(graph, network.position_table.val(), position_layout, position_bytes);
-    let moves = embed(graph, network.move_table.val(), move_layout, move_bytes);
-    let contexts = graph.apply("GatherND", &[positions, owners]);
-    let moves = graph.apply("Add", &[moves, contexts]);
-    let moves = graph.relu(moves);
+    let positions = graph.embed(network.position_table.val(), position_layout, position_bytes);
+    let moves = graph.embed(network.move_table.val(), move_layout, move_bytes);
+    let moves = graph.relu(graph.add(moves, graph.apply("GatherND", &[positions, owners])));
+    let scores = graph.linear(&network.move_logit, graph.relu(graph.linear(&network.move_hidden, moves)));
 
-    let hidden = graph.linear(&network.move_hidden, moves);
-    let hidden = graph.relu(hidden);
-    let scores = graph.linear(&network.move_logit, hidden);
-    let logits = spread(graph, scores, legal, mask, 1);
-
-    let by_action = spread(graph, moves, legal, mask, network.sizes.width);
-    let pooled = graph.sum(by_action, 1);
-    let positions = graph.relu(positions);
-    let parts =
-        [graph.linear(&network.position_hidden, positions), graph.linear(&network.pooled_hidden, pooled)];
-    let summary = graph.apply("Add", &parts);
-    let summary = graph.relu(summary);
-    Output { logits, values: graph.linear(&network.value, summary) }
-}
-
-/// For each row of bytes, the sum of their embeddings.
-fn embed(graph: &mut Graph, table: Tensor<2>, layout: &TableLayout, bytes: Value) -> Value {
-    let table = graph.weights(table);
-    let highs = graph.integers(layout.highs().iter().map(|&high| high.into()));
-    let first_rows = graph.integers(layout.first_rows().iter().map(|&row| row.into()));
-    let values = graph.cast(bytes, DataType::Int64);
-    let values = graph.apply("Min", &[values, highs]);
-    let rows = graph.apply("Add", &[values, first_rows]);
-    let embeddings = graph.apply("Gather", &[table, rows]);
-    graph.sum(embeddings, 1)
+    let pooled = graph.sum(spread(graph, moves, legal, mask, network.sizes.width), 1);
+    let summary = graph.add(
+        graph.linear(&network.position_hidden, graph.relu(positions)),
+        graph.linear(&network.pooled_hidden, pooled),
+    );
+    Output {
+        logits: spread(graph, scores, legal, mask, 1),
+        values: graph.linear(&network.value, graph.relu(summary)),
+    }
 }
 
 /// Puts the legal moves' rows of `width` into `[batch, actions, width]`, which is 0 elsewhere.
-fn spread(graph: &mut Graph, rows: Value, legal: Value, mask: Value, width: usize) -> Value {
-    let parts = [graph.apply("Shape", &[mask]), graph.integers([width as i64])];
-    let (zero, shape) = (graph.floats(&[], &[0.0]), graph.concat(&parts, 0));
-    let zeros = graph.apply("Expand", &[zero, shape]);
-    graph.apply("ScatterND", &[zeros, legal, rows])
+fn spread(graph: &Graph, rows: Value, legal: Value, mask: Value, width: usize) -> Value {
+    let shape = graph.concat(&[graph.apply("Shape", &[mask]), graph.integers([width as i64])], 0);
+    graph.apply("ScatterND", &[graph.apply("Expand", &[graph.scalar(0.0), shape]), legal, rows])
 }

@@ -1,236 +1,134 @@
-//! The exchange and its gradient on the CPU: a few sweeps over each position's cards, a vector at a time.
+//! A round's exchange on the CPU, one position at a time, so that its signals never leave the cache.
+//!
+//! The backward pass works them out again, which is quicker than keeping them.
 
 use std::ops::Range;
 
 use burn::backend::TensorMetadata;
 use burn::backend::flex::FlexTensor;
 use burn::tensor::TensorData;
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
+use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::{Level, Simd, dispatch};
 
-use super::{
-    FROM_COPIES, FROM_HIGHER, FROM_LOWER, FROM_OVER, FROM_UNDER, LANES, MESSAGES, Nodes, OWN, RESTING_GATES,
-    SIGNALS, STACK_GATE, SUIT_GATE,
-};
+use super::products::{add_product, add_transposed_product};
+use super::sweeps::{Head, Signals};
+use super::{LANES, MESSAGES, Nodes, SIGNALS};
 
-type Group = [f32; LANES];
-type Signals = [Group; SIGNALS];
-type Messages = [Group; MESSAGES];
-/// A vector for each card code.
-type ByCard<S> = [f32x16<S>; 64];
+/// The cards, the shifts, and the weights that send and that receive.
+pub type Inputs = [FlexTensor; 4];
 
-/// A tensor's rows, with an item for each head.
-fn items<T: bytemuck::Pod>(tensor: &FlexTensor) -> &[T] {
-    bytemuck::cast_slice::<f32, T>(tensor.as_slice().expect("the tensor is contiguous"))
+fn numbers(tensor: &FlexTensor) -> &[f32] {
+    tensor.as_slice().expect("the tensor is contiguous")
 }
 
-fn tensor(numbers: Vec<f32>, rows: usize, heads: usize, groups: usize) -> FlexTensor {
-    FlexTensor::from_data(TensorData::new(numbers, [rows, heads * groups * LANES]))
+fn shaped_like(numbers: Vec<f32>, other: &FlexTensor) -> FlexTensor {
+    FlexTensor::from_data(TensorData::new(numbers, other.shape()))
 }
 
-pub fn forward(signals: &FlexTensor, shifts: &FlexTensor, nodes: &Nodes) -> FlexTensor {
-    let (signals, shifts, heads) =
-        (signals.to_contiguous(), shifts.to_contiguous(), shifts.shape()[1] / (SIGNALS * LANES));
-    let mut received = vec![0.0; nodes.cards.len() * heads * MESSAGES * LANES];
-    dispatch!(Level::new(), simd => {
-        for (index, shift) in items::<Signals>(&shifts).iter().enumerate() {
-            Head::new(simd, items(&signals), shift, nodes, index, heads).forward(bytemuck::cast_slice_mut(&mut received));
-        }
-    });
-    tensor(received, nodes.cards.len(), heads, MESSAGES)
-}
-
-/// The gradients of the signals and of the shifts.
-pub fn backward(
-    signals: &FlexTensor,
-    shifts: &FlexTensor,
-    received: &FlexTensor,
-    gradient: &FlexTensor,
-    nodes: &Nodes,
-) -> [FlexTensor; 2] {
-    let [signals, shifts, gradient] = [signals, shifts, gradient].map(FlexTensor::to_contiguous);
-    let (positions, heads) = (shifts.shape()[0], shifts.shape()[1] / (SIGNALS * LANES));
-    let [mut of_signals, mut of_shifts] =
-        [nodes.cards.len(), positions].map(|rows| vec![0.0; rows * heads * SIGNALS * LANES]);
-    dispatch!(Level::new(), simd => {
-        let of_shifts = bytemuck::cast_slice_mut::<f32, Signals>(&mut of_shifts);
-        for (index, (shift, of_shift)) in items::<Signals>(&shifts).iter().zip(of_shifts).enumerate() {
-            let head = Head::new(simd, items(&signals), shift, nodes, index, heads);
-            *of_shift = head.backward(items(received), items(&gradient), bytemuck::cast_slice_mut(&mut of_signals));
-        }
-    });
-    [tensor(of_signals, nodes.cards.len(), heads, SIGNALS), tensor(of_shifts, positions, heads, SIGNALS)]
-}
-
-/// One head of one position.
-struct Head<'a, S: Simd> {
-    simd: S,
-    signals: &'a [Signals],
-    shift: &'a Signals,
+/// The inputs, and one position's signals and what its cards receive.
+struct Workspace<'a> {
+    inputs: [&'a [f32]; 4],
     nodes: &'a Nodes,
-    range: Range<usize>,
-    head: usize,
+    width: usize,
     heads: usize,
-    zero: f32x16<S>,
+    signals: Vec<f32>,
+    received: Vec<f32>,
 }
 
-impl<'a, S: Simd> Head<'a, S> {
-    /// `index` counts the heads of one position after another.
-    #[inline(always)]
-    fn new(
-        simd: S,
-        signals: &'a [Signals],
-        shift: &'a Signals,
-        nodes: &'a Nodes,
-        index: usize,
-        heads: usize,
-    ) -> Self {
-        let range = nodes.bounds[index / heads] as usize..nodes.bounds[index / heads + 1] as usize;
+impl<'a> Workspace<'a> {
+    fn new(inputs: &'a Inputs, nodes: &'a Nodes) -> Self {
+        let (width, heads) = (inputs[0].shape()[1], inputs[1].shape()[1] / (SIGNALS * LANES));
         Self {
-            simd,
-            signals,
-            shift,
+            inputs: inputs.each_ref().map(numbers),
             nodes,
-            range,
-            head: index % heads,
+            width,
             heads,
-            zero: f32x16::splat(simd, 0.0),
+            signals: Vec::new(),
+            received: Vec::new(),
         }
     }
 
     #[inline(always)]
-    fn item(&self, node: usize) -> usize {
-        node * self.heads + self.head
+    fn nodes_of(&self, position: usize) -> Range<usize> {
+        self.nodes.bounds[position] as usize..self.nodes.bounds[position + 1] as usize
+    }
+
+    /// Where a position's numbers are among those of the cards.
+    #[inline(always)]
+    fn span_of(&self, position: usize) -> Range<usize> {
+        self.nodes_of(position).start * self.width..self.nodes_of(position).end * self.width
     }
 
     #[inline(always)]
-    fn load(&self, group: &Group) -> f32x16<S> {
-        f32x16::load_array(self.simd, *group)
+    fn head<S: Simd>(&self, simd: S, position: usize, head: usize) -> Head<'_, S> {
+        let (cards, is_bottom) =
+            (&self.nodes.cards[self.nodes_of(position)], &self.nodes.is_bottom[self.nodes_of(position)]);
+        Head { simd, signals: cast_slice(&self.signals), cards, is_bottom, head, heads: self.heads }
     }
 
+    /// Fills `signals` and `received` for a position.
     #[inline(always)]
-    fn signal(&self, node: usize, group: usize) -> f32x16<S> {
-        self.load(&self.signals[self.item(node)][group]) + self.load(&self.shift[group])
+    fn exchange<S: Simd>(&mut self, simd: S, position: usize) {
+        let ([cards, shifts, send, _], span) = (self.inputs, self.span_of(position));
+        let (count, signals) = (self.nodes_of(position).len(), self.heads * SIGNALS * LANES);
+        self.signals.resize(count * signals, 0.0);
+        let shifts: &[Signals] = cast_slice(&shifts[position * signals..][..signals]);
+        for of_card in cast_slice_mut::<_, Signals>(&mut self.signals).chunks_exact_mut(self.heads) {
+            of_card.iter_mut().zip(shifts).for_each(|(signals, shift)| *signals = *shift);
+        }
+        add_product(simd, &mut self.signals, &cards[span], send, signals);
+        let mut received = std::mem::take(&mut self.received);
+        received.resize(count * self.heads * MESSAGES * LANES, 0.0);
+        for head in 0..self.heads {
+            self.head(simd, position, head).forward(cast_slice_mut(&mut received));
+        }
+        self.received = received;
     }
+}
 
-    #[inline(always)]
-    fn message(&self, node: usize, group: usize) -> f32x16<S> {
-        self.signal(node, group).max(self.zero)
-    }
+/// The cards after the exchange.
+pub fn forward(inputs: &Inputs, nodes: &Nodes) -> FlexTensor {
+    let mut work = Workspace::new(inputs, nodes);
+    let mut cards = work.inputs[0].to_vec();
+    dispatch!(Level::new(), simd => {
+        for position in 0..nodes.bounds.len() - 1 {
+            work.exchange(simd, position);
+            add_product(simd, &mut cards[work.span_of(position)], &work.received, work.inputs[3], work.width);
+        }
+    });
+    shaped_like(cards, &inputs[0])
+}
 
-    #[inline(always)]
-    fn gate(&self, signal: f32x16<S>) -> f32x16<S> {
-        (signal + self.load(&RESTING_GATES)).max(self.zero).min(1.0)
-    }
-
-    /// `value`, unless it would have to pass under this node to another stack.
-    #[inline(always)]
-    fn within_stack(&self, node: usize, value: f32x16<S>) -> f32x16<S> {
-        value * f32::from(!self.nodes.is_bottom[node])
-    }
-
-    /// The gradient of a gate's signal, from that of the gate.
-    #[inline(always)]
-    fn through_gate(&self, gate: f32x16<S>, gradient: f32x16<S>) -> f32x16<S> {
-        (gate.simd_gt(self.zero) & gate.simd_lt(1.0)).select(gradient, self.zero)
-    }
-
-    /// The gradient of a message's signal, from that of the message.
-    #[inline(always)]
-    fn through_rectifier(&self, node: usize, group: usize, gradient: f32x16<S>) -> f32x16<S> {
-        self.signal(node, group).simd_gt(self.zero).select(gradient, self.zero)
-    }
-
-    /// Replaces what each rank sends up, and what it sends down, by what it receives from those directions.
-    #[inline(always)]
-    fn scan_suits(&self, upward: &mut ByCard<S>, downward: &mut ByCard<S>, gate_signals: &ByCard<S>) {
-        for ace in [1, 14, 27, 40] {
-            let (mut rising, mut falling) = (self.zero, self.zero);
-            for step in 0..13 {
-                let (low, high) = (ace + step, ace + 12 - step);
-                rising = std::mem::replace(&mut upward[low], rising) + self.gate(gate_signals[low]) * rising;
-                falling =
-                    std::mem::replace(&mut downward[high], falling) + self.gate(gate_signals[high]) * falling;
+/// The gradient of each input, from that of the result.
+pub fn backward(inputs: &Inputs, gradient: &FlexTensor, nodes: &Nodes) -> Inputs {
+    let (mut work, gradient) = (Workspace::new(inputs, nodes), gradient.to_contiguous());
+    let [send_back, receive_back] =
+        [&inputs[2], &inputs[3]].map(|weights| weights.transpose(0, 1).to_contiguous());
+    let (width, heads) = (work.width, work.heads);
+    let [signals, messages] = [SIGNALS, MESSAGES].map(|groups| heads * groups * LANES);
+    let mut of_cards = numbers(&gradient).to_vec();
+    let [mut of_shifts, mut of_send, mut of_receive] =
+        [1, 2, 3].map(|input| vec![0.0; work.inputs[input].len()]);
+    let (mut of_received, mut of_signals) = (Vec::new(), Vec::new());
+    dispatch!(Level::new(), simd => {
+        for (position, of_shift) in cast_slice_mut::<f32, Signals>(&mut of_shifts).chunks_exact_mut(heads).enumerate() {
+            work.exchange(simd, position);
+            let span = work.span_of(position);
+            let of_result = &numbers(&gradient)[span.clone()];
+            add_transposed_product(simd, &mut of_receive, &work.received, of_result, width);
+            of_received.clear();
+            of_received.resize(work.received.len(), 0.0);
+            add_product(simd, &mut of_received, of_result, numbers(&receive_back), messages);
+            of_signals.resize(work.signals.len(), 0.0);
+            for (head, of_shift) in of_shift.iter_mut().enumerate() {
+                let head = work.head(simd, position, head);
+                *of_shift = head.backward(cast_slice(&work.received), cast_slice(&of_received), cast_slice_mut(&mut of_signals));
             }
+            add_transposed_product(simd, &mut of_send, &work.inputs[0][span.clone()], &of_signals, signals);
+            add_product(simd, &mut of_cards[span], &of_signals, numbers(&send_back), width);
         }
-    }
-
-    #[inline(always)]
-    fn forward(&self, received: &mut [Messages]) {
-        let [mut lower, mut higher, mut copies, mut gate_signals] = [[self.zero; 64]; 4];
-        let mut carried = self.zero;
-        for node in self.range.clone() {
-            let (out, card) = (&mut received[self.item(node)], self.nodes.cards[node].index());
-            carried = self.within_stack(node, carried);
-            (out[OWN], out[FROM_UNDER]) = (self.message(node, OWN).to_array(), carried.to_array());
-            carried = self.message(node, FROM_UNDER) + self.gate(self.signal(node, STACK_GATE)) * carried;
-            lower[card] += self.message(node, FROM_LOWER);
-            higher[card] += self.message(node, FROM_HIGHER);
-            copies[card] += self.message(node, FROM_COPIES);
-            gate_signals[card] += self.signal(node, SUIT_GATE);
-        }
-        self.scan_suits(&mut lower, &mut higher, &gate_signals);
-        carried = self.zero;
-        for node in self.range.clone().rev() {
-            let (out, card) = (&mut received[self.item(node)], self.nodes.cards[node].index());
-            out[FROM_OVER] = carried.to_array();
-            carried = self.within_stack(
-                node,
-                self.message(node, FROM_OVER) + self.gate(self.signal(node, STACK_GATE)) * carried,
-            );
-            (out[FROM_LOWER], out[FROM_HIGHER], out[FROM_COPIES]) =
-                (lower[card].to_array(), higher[card].to_array(), copies[card].to_array());
-        }
-    }
-
-    /// Writes the gradients of the signals, and returns their sum. The gradient of a scan's messages is
-    /// the same scan in the other direction, and a gate's is that times what the gate let through.
-    #[inline(always)]
-    fn backward(&self, received: &[Messages], gradients: &[Messages], of_signals: &mut [Signals]) -> Signals {
-        let [mut lower, mut higher, mut copies, mut gate_signals] = [[self.zero; 64]; 4];
-        let mut carried = self.zero;
-        for node in self.range.clone() {
-            let (item, card) = (self.item(node), self.nodes.cards[node].index());
-            let (out, gradient) = (&mut of_signals[item], &gradients[item]);
-            carried = self.within_stack(node, carried);
-            out[FROM_OVER] = carried.to_array();
-            carried = self.load(&gradient[FROM_OVER]) + self.gate(self.signal(node, STACK_GATE)) * carried;
-            lower[card] += self.load(&gradient[FROM_LOWER]);
-            higher[card] += self.load(&gradient[FROM_HIGHER]);
-            copies[card] += self.load(&gradient[FROM_COPIES]);
-            gate_signals[card] += self.signal(node, SUIT_GATE);
-        }
-        self.scan_suits(&mut higher, &mut lower, &gate_signals);
-        let mut total = [self.zero; SIGNALS];
-        carried = self.zero;
-        for node in self.range.clone().rev() {
-            let (item, card) = (self.item(node), self.nodes.cards[node].index());
-            let (out, gradient, passed) = (&mut of_signals[item], &gradients[item], &received[item]);
-            let (over, gate) = (self.load(&out[FROM_OVER]), self.gate(self.signal(node, STACK_GATE)));
-            let of_messages =
-                [self.load(&gradient[OWN]), carried, over, lower[card], higher[card], copies[card]];
-            let mut of_node = [self.zero; SIGNALS];
-            for group in 0..MESSAGES {
-                of_node[group] = self.through_rectifier(node, group, of_messages[group]);
-            }
-            of_node[STACK_GATE] = self.through_gate(
-                gate,
-                carried * self.load(&passed[FROM_UNDER]) + over * self.load(&passed[FROM_OVER]),
-            );
-            of_node[SUIT_GATE] = self.through_gate(
-                self.gate(gate_signals[card]),
-                lower[card] * self.load(&passed[FROM_LOWER]) + higher[card] * self.load(&passed[FROM_HIGHER]),
-            );
-            carried = self.within_stack(node, self.load(&gradient[FROM_UNDER]) + gate * carried);
-            for group in 0..SIGNALS {
-                total[group] += of_node[group];
-                out[group] = of_node[group].to_array();
-            }
-        }
-        let mut sums = Signals::default();
-        for group in 0..SIGNALS {
-            sums[group] = total[group].to_array();
-        }
-        sums
-    }
+    });
+    let mut inputs = inputs.iter();
+    [of_cards, of_shifts, of_send, of_receive]
+        .map(|numbers| shaped_like(numbers, inputs.next().expect("there are four")))
 }

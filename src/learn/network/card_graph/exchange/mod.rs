@@ -16,6 +16,8 @@
 
 mod cpu;
 mod plain;
+mod products;
+mod sweeps;
 
 use std::sync::Arc;
 
@@ -54,46 +56,59 @@ pub const RESTING_GATES: [f32; LANES] = {
     gates
 };
 
-/// What each card receives, `[nodes, heads * MESSAGES * LANES]`. A card's signals are its row of
-/// `signals` plus its position's row of `shifts`; both have `heads * SIGNALS * LANES` columns.
-pub fn exchange(signals: Tensor<2>, shifts: Tensor<2>, nodes: &Arc<Nodes>) -> Tensor<2> {
-    if signals.device().without_autodiff() == Device::flex() {
-        Tensor::from_dispatch(Dispatch::exchange(
-            signals.into_dispatch(),
-            shifts.into_dispatch(),
-            nodes.clone(),
-        ))
-    } else {
-        plain::exchange(signals, shifts, nodes)
+/// The cards' vectors after an exchange. A card's signals are its vector times `send`, plus its
+/// position's row of `shifts`. What it receives, times `receive`, is added to its vector.
+pub fn exchange(
+    cards: Tensor<2>,
+    shifts: Tensor<2>,
+    send: Tensor<2>,
+    receive: Tensor<2>,
+    nodes: &Arc<Nodes>,
+) -> Tensor<2> {
+    if cards.device().without_autodiff() != Device::flex() {
+        return plain::exchange(cards, shifts, send, receive, nodes);
     }
+    let [cards, shifts, send, receive] = [cards, shifts, send, receive].map(Tensor::into_dispatch);
+    Tensor::from_dispatch(Dispatch::exchange(cards, shifts, send, receive, nodes.clone()))
 }
 
 #[backend_extension(Autodiff, Flex)]
 trait Exchange: Backend {
     fn exchange(
-        signals: FloatTensor<Self>,
+        cards: FloatTensor<Self>,
         shifts: FloatTensor<Self>,
+        send: FloatTensor<Self>,
+        receive: FloatTensor<Self>,
         nodes: Arc<Nodes>,
     ) -> FloatTensor<Self>;
 }
 
 impl Exchange for Flex {
-    fn exchange(signals: FlexTensor, shifts: FlexTensor, nodes: Arc<Nodes>) -> FlexTensor {
-        cpu::forward(&signals, &shifts, &nodes)
+    fn exchange(
+        cards: FlexTensor,
+        shifts: FlexTensor,
+        send: FlexTensor,
+        receive: FlexTensor,
+        nodes: Arc<Nodes>,
+    ) -> FlexTensor {
+        cpu::forward(&[cards, shifts, send, receive].map(|input| input.to_contiguous()), &nodes)
     }
 }
 
 impl<C: CheckpointStrategy> Exchange for Autodiff<Flex, C> {
     fn exchange(
-        signals: FloatTensor<Self>,
+        cards: FloatTensor<Self>,
         shifts: FloatTensor<Self>,
+        send: FloatTensor<Self>,
+        receive: FloatTensor<Self>,
         nodes: Arc<Nodes>,
     ) -> FloatTensor<Self> {
-        let [(signals, of_signals), (shifts, of_shifts)] = [signals.into_parts(), shifts.into_parts()];
-        let received = cpu::forward(&signals, &shifts, &nodes);
-        match ExchangeBackward.prepare::<C>([of_signals, of_shifts]).compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish(([signals, shifts, received.clone()], nodes), received),
-            OpsKind::UnTracked(step) => step.finish(received),
+        let parts = [cards, shifts, send, receive].map(|input| input.into_parts());
+        let inputs = parts.each_ref().map(|(input, _)| input.to_contiguous());
+        let result = cpu::forward(&inputs, &nodes);
+        match ExchangeBackward.prepare::<C>(parts.map(|(_, node)| node)).compute_bound().stateful() {
+            OpsKind::Tracked(step) => step.finish((inputs, nodes), result),
+            OpsKind::UnTracked(step) => step.finish(result),
         }
     }
 }
@@ -101,13 +116,12 @@ impl<C: CheckpointStrategy> Exchange for Autodiff<Flex, C> {
 #[derive(Debug)]
 struct ExchangeBackward;
 
-impl Backward<Flex, 2> for ExchangeBackward {
-    type State = ([FlexTensor; 3], Arc<Nodes>);
+impl Backward<Flex, 4> for ExchangeBackward {
+    type State = (cpu::Inputs, Arc<Nodes>);
 
-    fn backward(self, ops: Ops<Self::State, 2>, gradients: &mut Gradients, _: &mut Checkpointer) {
-        let ([signals, shifts, received], nodes) = ops.state;
-        let of_inputs =
-            cpu::backward(&signals, &shifts, &received, &gradients.consume::<Flex>(&ops.node), &nodes);
+    fn backward(self, ops: Ops<Self::State, 4>, gradients: &mut Gradients, _: &mut Checkpointer) {
+        let (inputs, nodes) = ops.state;
+        let of_inputs = cpu::backward(&inputs, &gradients.consume::<Flex>(&ops.node), &nodes);
         for (parent, gradient) in ops.parents.into_iter().zip(of_inputs) {
             if let Some(parent) = parent {
                 gradients.register::<Flex>(parent.id, gradient);
@@ -132,24 +146,28 @@ mod tests {
         let cards = (0..144).map(|_| Card::from_code(1 + random.below(52) as u8)).collect();
         let is_bottom = (0..144).map(|node| bounds.contains(&node) || random.below(9) == 0).collect();
         let nodes = Arc::new(Nodes { cards, is_bottom, bounds });
-        for heads in [1, 3] {
-            let mut matrix = |rows: usize, groups: usize| {
+        for (width, heads) in [(32, 1), (48, 3)] {
+            let mut matrix = |shape: [usize; 2]| {
                 let values: Vec<f32> =
-                    (0..rows * heads * groups * LANES).map(|_| random.fraction() - 0.5).collect();
-                Tensor::<2>::from_data(TensorData::new(values, [rows, heads * groups * LANES]), &device)
+                    (0..shape[0] * shape[1]).map(|_| 0.7 * (random.fraction() - 0.5)).collect();
+                Tensor::<2>::from_data(TensorData::new(values, shape), &device)
             };
-            let (inputs, weights) = ([matrix(144, SIGNALS), matrix(4, SIGNALS)], matrix(144, MESSAGES));
-            let results = |operation: &dyn Fn(Tensor<2>, Tensor<2>) -> Tensor<2>| {
-                let [signals, shifts] = inputs.clone().map(Tensor::require_grad);
-                let received = operation(signals.clone(), shifts.clone());
-                let gradients = (received.clone() * weights.clone()).sum().backward();
-                let of_inputs =
-                    [signals, shifts].map(|input| numbers(input.grad(&gradients).unwrap()).unwrap());
-                [numbers(received).unwrap(), of_inputs.concat()].concat()
+            let [signals, messages] = [SIGNALS, MESSAGES].map(|groups| heads * groups * LANES);
+            let inputs = [[144, width], [4, signals], [width, signals], [messages, width]].map(&mut matrix);
+            let weights = matrix([144, width]);
+            let results = |operation: &dyn Fn([Tensor<2>; 4]) -> Tensor<2>| {
+                let inputs = inputs.clone().map(Tensor::require_grad);
+                let result = operation(inputs.clone());
+                let gradients = (result.clone() * weights.clone()).sum().backward();
+                let of_inputs = inputs.map(|input| numbers(input.grad(&gradients).unwrap()).unwrap());
+                [numbers(result).unwrap(), of_inputs.concat()].concat()
             };
-            let ours = results(&|signals, shifts| exchange(signals, shifts, &nodes));
-            let burns = results(&|signals, shifts| plain::exchange(signals, shifts, &nodes));
-            assert_eq!(ours.len(), heads * LANES * (144 * MESSAGES + 148 * SIGNALS));
+            let ours =
+                results(&|[cards, shifts, send, receive]| exchange(cards, shifts, send, receive, &nodes));
+            let burns = results(&|[cards, shifts, send, receive]| {
+                plain::exchange(cards, shifts, send, receive, &nodes)
+            });
+            assert_eq!(ours.len(), (288 + signals + messages) * width + 4 * signals);
             assert!(
                 ours.iter().zip(&burns).all(|(a, b)| (a - b).abs() < 1e-4 * b.abs().max(1.0)),
                 "{heads} heads"

@@ -15,7 +15,17 @@ const CARDS: usize = 52;
 /// By row: the row that comes before it in its chain.
 type Links = Vec<Option<u32>>;
 
-pub fn exchange(signals: Tensor<2>, shifts: Tensor<2>, nodes: &Nodes) -> Tensor<2> {
+pub fn exchange(
+    cards: Tensor<2>,
+    shifts: Tensor<2>,
+    send: Tensor<2>,
+    receive: Tensor<2>,
+    nodes: &Nodes,
+) -> Tensor<2> {
+    received(cards.clone().matmul(send), shifts, nodes).matmul(receive) + cards
+}
+
+fn received(signals: Tensor<2>, shifts: Tensor<2>, nodes: &Nodes) -> Tensor<2> {
     let ([count, width], positions) = (signals.dims(), nodes.bounds.len() - 1);
     let heads = width / (SIGNALS * LANES);
     let owners: Vec<u32> = nodes
