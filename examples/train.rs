@@ -65,6 +65,8 @@ fn train<G: Solitaire>(config: &TrainConfig, folder: &Path) -> Result<()> {
         // 2. Work out how much better each step went than the value expected.
         rollout.estimate_advantages(ppo.gamma, ppo.lambda);
         rollout.normalise_advantages();
+        // A costly network learns only from a share of the steps, mostly the surprising ones.
+        learner.thin(&mut rollout.samples, ppo.learn_from, |step| step.advantage.abs());
 
         // 3. Learn: one optimiser step for each minibatch.
         let learning_rate = learner.scheduled(ppo.learning_rate, ppo.final_learning_rate);

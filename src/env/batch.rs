@@ -298,7 +298,23 @@ impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
         helpers.share_out(shares, |(out, rows, actions)| self.run(rows, actions, out));
     }
 
-    fn run(&self, rows: &mut [Row<G>], actions: &[Action], mut out: TransitionsMut) {
+    fn run(&self, rows: &mut [Row<G>], actions: &[Action], out: TransitionsMut) {
+        // Writing the board takes no longer than a call, so it gets a loop into which it is inlined.
+        let first = &G::ENCODERS[0];
+        match self.encoder.spec.encoding() == first.spec.encoding() {
+            true => self.run_with(first, rows, actions, out),
+            false => self.run_with(&self.encoder, rows, actions, out),
+        }
+    }
+
+    #[inline(always)]
+    fn run_with(
+        &self,
+        encoder: &Encoder<G>,
+        rows: &mut [Row<G>],
+        actions: &[Action],
+        mut out: TransitionsMut,
+    ) {
         let size = out.observations.len() / rows.len();
         for (index, (row, &action)) in rows.iter_mut().zip(actions).enumerate() {
             let (step, illegal) = if row.episode.legal_actions().contains(action) {
@@ -313,10 +329,10 @@ impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
             };
             write_step(&mut out, index, &row.episode, step, illegal);
             if row.episode.is_over() && self.autoreset == Autoreset::SameStep {
-                write_view(&row.episode, &self.encoder, index, size, out.final_observations, out.final_masks);
+                write_view(&row.episode, encoder, index, size, out.final_observations, out.final_masks);
                 row.redeal(self.deals, self.revisit);
             }
-            write_view(&row.episode, &self.encoder, index, size, out.observations, out.masks);
+            write_view(&row.episode, encoder, index, size, out.observations, out.masks);
         }
     }
 }

@@ -187,7 +187,7 @@ pub trait Notation: Game {
 
 /// Positions as bytes. Nothing here may depend on an unseen card.
 pub trait Encode: Game {
-    /// The game's own encodings: [`Encoding::Board`], and any others. A new version stands beside the old.
+    /// The game's own encodings: [`Encoding::Board`] first, and then any others. A new version stands beside the old.
     const ENCODERS: &'static [Encoder<Self>];
 
     /// The structure of the game's board. With this, the board network can learn the game.

@@ -37,7 +37,8 @@ fn advantages_match_a_worked_example_for_both_endings() {
         [step(3.0, 4.0, 0.0, true), step(3.0, 4.0, 6.0, true)],
         [step(0.0, 1.0, 10.0, false), step(0.0, 1.0, 10.0, false)],
     ];
-    let shard = Shard { positions: positions(&[1; 6]), rows: steps.concat(), games: Vec::new() };
+    let shard =
+        Shard { positions: positions(&[1; 6]), rows: steps.concat(), weights: Vec::new(), games: Vec::new() };
     let mut rollout = Rollout { samples: Samples { shards: vec![shard] }, length: 3 };
     rollout.estimate_advantages(0.5, 0.5);
     // The TD errors are 1, then -1 or 2, then 4; only the first step hears of the next.
@@ -210,4 +211,29 @@ fn minibatches_hold_each_step_once_and_a_wrong_loss_is_an_error() {
         Loss::new(network.forward(&chunk.positions, &chunk.device).values.mean())
     });
     assert_mentions(&message(mean), &["the loss has 1 numbers"]);
+}
+
+#[test]
+fn thinning_keeps_the_share_favours_important_steps_and_leaves_the_mean_loss() {
+    let mut learner =
+        Learner::<Tournament, _>::with_network(&tiny("tournament").build().unwrap(), 2, by_action()).unwrap();
+    let mut rollout =
+        Actors::new(&mut learner, 256).unwrap().rollout(&learner, 100, |_, _, reward| reward).unwrap();
+    // A tenth of the steps have a slope of 10 and the others of 1, so the mean is 1.9.
+    rollout
+        .samples
+        .rows_mut()
+        .zip(0..)
+        .for_each(|(step, index)| step.advantage = if index % 10 == 0 { 10.0 } else { 1.0 });
+    learner.thin(&mut rollout.samples, 0.3, |step| step.advantage);
+    let minibatch = learner.minibatches(&rollout.samples, 1).remove(0);
+    assert!((minibatch.count() as f64 / 25_600.0 - 0.3).abs() < 0.01);
+    let weights = rollout.samples.shards.iter().flat_map(|shard| &shard.weights);
+    assert!(rollout.samples.rows().zip(weights).all(|(step, &weight)| step.advantage < 10.0 || weight > 0.0));
+    let gradient = learner.gradient(&minibatch, |network, chunk| {
+        Loss::new(
+            network.forward(&chunk.positions, &chunk.device).values * chunk.column(|step| step.advantage),
+        )
+    });
+    assert!((gradient.unwrap().norm() - 1.9).abs() < 0.04);
 }

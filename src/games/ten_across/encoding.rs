@@ -27,6 +27,7 @@ const BOARD: ObservationSpec = ObservationSpec {
     actions: TenAcross::ACTIONS,
 };
 
+#[inline(always)]
 fn write_board(game: &TenAcross, _: ActionSet, out: &mut [u8]) {
     let (Board { location, level, face_down }, _) = overlay(out);
     location.copy_from_slice(&game.location[1..=52]);

@@ -47,6 +47,7 @@ const BOARD: ObservationSpec = ObservationSpec {
     actions: Tournament::ACTIONS,
 };
 
+#[inline(always)]
 fn write_board(game: &Tournament, _: ActionSet, out: &mut [u8]) {
     let (Board { piles, stock, reserves, ace_foundations, king_foundations, redeals_left }, _) = overlay(out);
     piles.copy_from_slice(cast_slice(game.piles.as_flattened()));

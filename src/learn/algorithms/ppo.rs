@@ -66,6 +66,7 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
         let ppo = self.config().ppo.clone();
         rollout.estimate_advantages(ppo.gamma, ppo.lambda);
         rollout.normalise_advantages();
+        self.learner.thin(&mut rollout.samples, ppo.learn_from, |step| step.advantage.abs());
         let entropy_weight = self.scheduled(ppo.entropy, ppo.final_entropy);
         let update = UpdateConfig {
             epochs: ppo.epochs,

@@ -74,9 +74,7 @@ impl ConfigBuilder {
 
     /// Starts from a TOML file, which names its game. Paths in it are relative to its folder.
     pub fn file(path: &Path) -> Result<Self> {
-        let bytes = files::read_limited(files::open_text(path)?, path, MAX_FILE_MB)?;
-        let parsed = str::from_utf8(&bytes).map_err(|_| Error::invalid("not UTF-8 text")).and_then(parse);
-        let mut settings = parsed.map_err(|error| error.at(path.display()))?;
+        let mut settings = parse(&read(path)?).map_err(|error| error.at(path.display()))?;
         for key in PATH_KEYS {
             if let (Some(Value::String(relative)), Some(folder)) = (settings.get_mut(*key), path.parent())
                 && is_path(key, relative)
@@ -214,6 +212,12 @@ impl ConfigBuilder {
             None => error,
         }
     }
+}
+
+/// The text of a config file.
+pub fn read(path: &Path) -> Result<String> {
+    let bytes = files::read_limited(files::open_text(path)?, path, MAX_FILE_MB)?;
+    String::from_utf8(bytes).map_err(|_| Error::invalid("not UTF-8 text").at(path.display()))
 }
 
 impl From<Settings> for Layer {

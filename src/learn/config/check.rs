@@ -103,6 +103,7 @@ impl PpoConfig {
                 self.batch_size()
             ),
         )?;
+        within("ppo.learn_from", self.learn_from, 0.01..=1.0)?;
         within("ppo.minibatches", self.minibatches, 1..=self.batch_size())?;
         within("ppo.epochs", self.epochs, 1..=100)?;
         within("ppo.learning_rate", self.learning_rate, 0.0..=1.0)?;

@@ -6,7 +6,7 @@ mod settings;
 
 pub use builder::ConfigBuilder;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -71,6 +71,9 @@ pub struct PpoConfig {
     pub envs: usize,
     /// Steps of each game in a batch.
     pub rollout_steps: usize,
+    /// The share of a batch's steps that are learnt from; see [`Learner::thin`](super::Learner::thin).
+    #[serde(default = "all")]
+    pub learn_from: f64,
     /// Optimiser steps in a pass over a batch.
     pub minibatches: usize,
     /// Passes over a batch.
@@ -95,6 +98,10 @@ pub struct PpoConfig {
     pub value_weight: f64,
     /// The limit on the norm of the whole gradient.
     pub max_gradient_norm: f64,
+}
+
+fn all() -> f64 {
+    1.0
 }
 
 impl PpoConfig {
@@ -150,6 +157,14 @@ impl TrainConfig {
     /// The game and its rules.
     pub fn spec(&self) -> Result<GameSpec> {
         self.game.parse::<GameSpec>()?.with_options(&self.rules)
+    }
+
+    /// Reads what [`TrainConfig::to_toml`] wrote. No default of today takes part, so a key that the file
+    /// lacks keeps the meaning that it had when the file was written.
+    pub(super) fn stored(path: &Path) -> Result<Self> {
+        let config = toml::from_str::<Self>(&builder::read(path)?)
+            .map_err(|error| Error::invalid(error.to_string().trim_end()));
+        config.and_then(|config| config.check().map(|()| config)).map_err(|error| error.at(path.display()))
     }
 
     /// The config as TOML, with every key.

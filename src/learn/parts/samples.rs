@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::learn::Batch;
 use crate::{ObservationSpec, Random};
 
+/// In thinning, this share of the mean importance is added to each position's, which bounds the weights.
+const IMPORTANCE_FLOOR: f32 = 0.2;
+
 /// Positions, each with a row `S` of whatever a loss needs to know about it.
 #[derive(Clone, Debug)]
 pub struct Samples<S> {
@@ -20,6 +23,8 @@ pub struct Shard<S> {
     pub positions: Batch,
     /// A row for each position.
     pub rows: Vec<S>,
+    /// By position: what its loss is multiplied by, where 0 leaves it out. While this is empty, all have 1.
+    pub weights: Vec<f32>,
     /// The network's own games that ended here, for the logs.
     pub games: Vec<FinishedGame>,
 }
@@ -38,7 +43,7 @@ pub struct FinishedGame {
 impl<S> Shard<S> {
     /// A shard with no position yet.
     pub fn new(spec: ObservationSpec) -> Self {
-        Self { positions: Batch::new(spec), rows: Vec::new(), games: Vec::new() }
+        Self { positions: Batch::new(spec), rows: Vec::new(), weights: Vec::new(), games: Vec::new() }
     }
 }
 
@@ -58,11 +63,28 @@ impl<S> Samples<S> {
         self.shards.iter_mut().flat_map(|shard| &mut shard.rows)
     }
 
+    /// See [`Learner::thin`](super::Learner::thin).
+    pub(super) fn thin(&mut self, share: f32, importance: impl Fn(&S) -> f32, random: &mut Random) {
+        let count = self.count() as f32;
+        let floor = (self.rows().map(&importance).sum::<f32>() / count * IMPORTANCE_FLOOR).max(1e-12);
+        let chance = |row: &S, scale: f32| (scale * (importance(row) + floor)).min(1.0);
+        // Chances stop at 1, so the scale that gives the share is found by a few corrections.
+        let mut scale = share * IMPORTANCE_FLOOR / floor;
+        for _ in 0..8 {
+            scale *= share * count / self.rows().map(|row| chance(row, scale)).sum::<f32>();
+        }
+        for shard in &mut self.shards {
+            let weight = |chance: f32| if random.fraction() < chance { share / chance } else { 0.0 };
+            shard.weights = shard.rows.iter().map(|row| chance(row, scale)).map(weight).collect();
+        }
+    }
+
     /// All the positions in a random order, cut into at most `count` minibatches of nearly equal size.
     pub(super) fn minibatches(&self, count: usize, random: &mut Random) -> Vec<Minibatch<'_, S>> {
         let mut minibatches: Vec<_> = (0..count).map(|_| Minibatch { shares: Vec::new() }).collect();
         for shard in &self.shards {
-            let mut order: Vec<usize> = (0..shard.rows.len()).collect();
+            let mut order: Vec<usize> =
+                (0..shard.rows.len()).filter(|&index| shard.weights.get(index) != Some(&0.0)).collect();
             random.shuffle(&mut order);
             for (part, minibatch) in minibatches.iter_mut().enumerate() {
                 let indices = order[order.len() * part / count..order.len() * (part + 1) / count].to_vec();

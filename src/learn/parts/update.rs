@@ -1,7 +1,7 @@
 //! How a [`Learner`] learns from a batch.
 
 use burn::optim::{GradientsAccumulator, GradientsParams};
-use burn::tensor::Device;
+use burn::tensor::{Device, Tensor};
 
 use super::{Chunk, Gradient, Learner, Loss, Minibatch, Samples, Shard};
 use crate::error::ensure;
@@ -31,6 +31,15 @@ pub struct UpdateConfig {
 type Total = (&'static str, f64, usize);
 
 impl<G: Solitaire, N: Network> Learner<G, N> {
+    /// Leaves only about `share` of the samples to learn from, which saves time where the network is costly.
+    /// The more `importance` a position has, the likelier it stays. Its loss is then weighted by the
+    /// inverse of that chance, so the expected gradient keeps its direction.
+    pub fn thin<S>(&mut self, samples: &mut Samples<S>, share: f64, importance: impl Fn(&S) -> f32) {
+        if share < 1.0 {
+            samples.thin(share as f32, importance, &mut self.shuffler);
+        }
+    }
+
     /// One pass over the samples, in a new random order, as `count` minibatches.
     pub fn minibatches<'a, S>(&mut self, samples: &'a Samples<S>, count: usize) -> Vec<Minibatch<'a, S>> {
         samples.minibatches(count, &mut self.shuffler)
@@ -75,11 +84,23 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
             let Loss { per_position, figures } = loss(&network, &Chunk::new(shard, indices, &device));
             let [count] = per_position.dims();
             ensure!(count == indices.len(), "the loss has {count} numbers for {} positions", indices.len());
+            let weights: Vec<f32> =
+                indices.iter().map(|&index| shard.weights.get(index).copied().unwrap_or(1.0)).collect();
             for (name, figure) in figures {
                 let terms = numbers(figure)?;
-                totals.push((name, terms.iter().copied().map(f64::from).sum(), terms.len()));
+                ensure!(
+                    terms.len() == count,
+                    "the figure {name} has {} numbers for {count} positions",
+                    terms.len()
+                );
+                totals.push((
+                    name,
+                    terms.iter().zip(&weights).map(|(term, weight)| f64::from(term * weight)).sum(),
+                    count,
+                ));
             }
-            sum.accumulate(&network, GradientsParams::from_grads(per_position.sum().backward(), &network));
+            let weighted = per_position * Tensor::from_floats(weights.as_slice(), &device);
+            sum.accumulate(&network, GradientsParams::from_grads(weighted.sum().backward(), &network));
         }
         Ok((sum.grads(), totals))
     }

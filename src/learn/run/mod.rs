@@ -71,7 +71,7 @@ impl Run {
     /// Opens a run to go on with it. Whatever `asked` sets must agree with the run's config.
     pub fn reopen(folder: &Path, asked: ConfigBuilder) -> Result<Self> {
         let lock = folder::lock(folder)?;
-        let config = ConfigBuilder::file(&folder.join(run_folder::CONFIG))?.resolve()?;
+        let config = TrainConfig::stored(&folder.join(run_folder::CONFIG))?;
         check_unchanged(&config, &asked.over(&config)?.resolve()?)
             .map_err(|error| error.at(folder.display()))?;
         Self::start(folder, config, lock)

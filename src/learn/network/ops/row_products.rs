@@ -3,6 +3,9 @@
 //! Burn's picks its order of additions by the matrices' sizes. The last bit of a logit, and so the
 //! choice between two nearly equal moves, would then depend on which other games share the batch.
 
+use burn::backend::flex::FlexTensor;
+use burn::backend::tensor::FloatTensor;
+use burn::backend::{Backend, Dispatch, Flex, TensorMetadata, backend_extension};
 use burn::nn::Linear;
 use burn::tensor::{Device, Tensor, TensorData};
 use fearless_simd::{Level, dispatch};
@@ -25,10 +28,24 @@ fn multiply_rows(inputs: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {
     if device.is_autodiff() || device != Device::flex() {
         return inputs.matmul(weights);
     }
-    let ([rows, depth], [_, width]) = (inputs.dims(), weights.dims());
-    let (inputs, weights) = (inputs.into_data(), weights.into_data());
+    Tensor::from_dispatch(Dispatch::multiply_rows(inputs.into_dispatch(), weights.into_dispatch()))
+}
+
+#[backend_extension(Flex)]
+trait RowProducts: Backend {
+    fn multiply_rows(inputs: FloatTensor<Self>, weights: FloatTensor<Self>) -> FloatTensor<Self>;
+}
+
+impl RowProducts for Flex {
+    fn multiply_rows(inputs: FlexTensor, weights: FlexTensor) -> FlexTensor {
+        multiply(&inputs.to_contiguous(), &weights.to_contiguous())
+    }
+}
+
+fn multiply(inputs: &FlexTensor, weights: &FlexTensor) -> FlexTensor {
+    let (rows, [depth, width]) = (inputs.shape()[0], weights.shape().dims());
     let [inputs, weights] =
-        [&inputs, &weights].map(|data| data.as_slice::<f32>().expect("the network is f32"));
+        [inputs, weights].map(|tensor| tensor.as_slice::<f32>().expect("the tensor is contiguous"));
     let mut products = vec![0.0; rows * width];
     dispatch!(Level::new(), _simd => {
         for (inputs, products) in inputs.chunks(ROWS * depth).zip(products.chunks_mut(ROWS * width)) {
@@ -37,7 +54,7 @@ fn multiply_rows(inputs: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {
             strips::<1>(inputs, weights, products, width, done);
         }
     });
-    Tensor::from_data(TensorData::new(products, [rows, width]), &device)
+    FlexTensor::from_data(TensorData::new(products, [rows, width]))
 }
 
 /// For up to [`ROWS`] rows, does as many strips of `N` columns as fit from `column` on, and returns
