@@ -40,3 +40,7 @@ struct EnvironmentPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/encodings.md")]
 struct EncodingsPage;
+
+#[cfg(all(doctest, feature = "learn"))]
+#[doc = include_str!("../docs/tutorial.md")]
+struct TutorialPage;

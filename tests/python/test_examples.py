@@ -113,3 +113,19 @@ def test_the_python_in_the_docs_runs(tmp_path, page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
     run("-W", "error::UserWarning", "-c", "\n".join(blocks), program=sys.executable, cwd=tmp_path)
+
+
+def test_a_board_export_needs_nothing_of_ours_to_choose_the_commands_move(tmp_path):
+    run("train", "tournament", "--imitate=pretrained", "--set=env.observation=board", "--steps=3e4", "--set=report.evaluation_deals=1", "--set=report.validation_deals=0", "--out=run", cwd=tmp_path)
+    run("export", "run", "--out=board.onnx", cwd=tmp_path)
+    run("eval", "tournament", "--agent=pretrained", "--deals=6", "--record=games.jsonl", cwd=tmp_path)
+    positions = [step["after"] for game in run_json("replay", tmp_path / "games.jsonl") for step in game["steps"][:-8:7]]
+    assert {position["redeals_left"] for position in positions} == {0, 1, 2}
+    (tmp_path / "positions.jsonl").write_text("".join(json.dumps({"game": "tournament", "start": position}) + "\n" for position in positions))
+    run("eval", "tournament", "--agent=run", "--positions=positions.jsonl", "--max-steps=1", "--record=chosen.jsonl", cwd=tmp_path)
+
+    script = ROOT / "examples/python/standalone_onnx.py"
+    assert not re.search(r"^(import|from) solitaire_gym", script.read_text(), re.MULTILINE)
+    output = run(script, "board.onnx", "positions.jsonl", program=sys.executable, cwd=tmp_path)
+    chosen = solitaire_gym.load_decisions(tmp_path / "chosen.jsonl").actions.tolist()
+    assert [int(action) for action in re.findall(r"action (\d+)", output)] == chosen and len(chosen) > 100

@@ -250,7 +250,7 @@ fn the_gpu_agrees_with_the_cpu() {
     assert!(evaluate("pretrained", "gpu") == evaluate("pretrained", "cpu"));
     let [on_cpu, on_gpu] = ["cpu", "gpu"].map(|device| {
         desk.run(&format!(
-            "train tournament --init pretrained --steps 1024 {TINY} --out {device} --device {device}"
+            "train tournament --init pretrained --steps 1024 {TINY} --set report.validation_deals=0 --out {device} --device {device}"
         ));
         solitaire_gym::learn::Model::load(&desk.path(device))
             .unwrap()
@@ -262,6 +262,21 @@ fn the_gpu_agrees_with_the_cpu() {
     println!("the weights differ by at most {largest_difference}");
     assert!(largest_difference < 1e-3);
     assert!(evaluate("gpu", "cpu") == evaluate("gpu", "gpu"));
+
+    desk.run(&format!("train tournament --set env.observation=board --steps 1024 {TINY} --out board"));
+    assert!(evaluate("board", "cpu") == evaluate("board", "gpu"));
+    let [on_cpu, on_gpu] = ["cpu", "gpu"].map(|device| {
+        desk.run(&format!(
+            "train tournament --init board --steps 512 {TINY} --out board-{device} --device {device}"
+        ));
+        solitaire_gym::learn::Run::metrics(&desk.path(&format!("board-{device}"))).unwrap().remove(0).figures
+    });
+    for figure in ["gradient_norm", "value_loss", "entropy"] {
+        assert!(
+            (on_gpu[figure] / on_cpu[figure] - 1.0).abs() < 1e-3,
+            "{figure}: {on_gpu:?} against {on_cpu:?}"
+        );
+    }
 
     let train = format!(
         "train tournament --steps 4096 --set report.checkpoint_seconds=0 {TINY} --out moved --resume"

@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+#[cfg(feature = "gpu")]
+use burn::backend::Cube;
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
 use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
 use burn::backend::autodiff::grads::Gradients;
@@ -12,90 +14,24 @@ use burn::backend::autodiff::ops::{Backward, Ops, OpsKind, unary};
 use burn::backend::flex::FlexTensor;
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_extension};
-use burn::tensor::{Device, IndexingUpdateOp, Int, Tensor, TensorData};
+use burn::tensor::{Tensor, TensorData};
 use fearless_simd::{Level, dispatch};
 
-/// Lists of row numbers, end to end.
-#[derive(Clone, Debug)]
-pub struct RowLists {
-    rows: Vec<u32>,
-    bounds: Vec<u32>,
-}
-
-impl Default for RowLists {
-    fn default() -> Self {
-        Self { rows: Vec::new(), bounds: vec![0] }
-    }
-}
-
-impl RowLists {
-    /// Adds a list, which may be empty.
-    pub fn push(&mut self, rows: impl IntoIterator<Item = u32>) {
-        self.rows.extend(rows);
-        self.bounds.push(self.rows.len() as u32);
-    }
-
-    /// `rows` cut into lists of `length`.
-    pub fn of_equal_length(rows: Vec<u32>, length: usize) -> Self {
-        let bounds = (0..=rows.len() as u32).step_by(length).collect();
-        Self { rows, bounds }
-    }
-
-    /// The lists of consecutive rows from each of `bounds`, which start at 0, to the next.
-    pub fn consecutive(bounds: &[u32]) -> Self {
-        Self { rows: (0..bounds[bounds.len() - 1]).collect(), bounds: bounds.to_vec() }
-    }
-
-    /// For each of `rows` rows, the lists that name it.
-    pub fn transposed(&self, rows: usize) -> Self {
-        let mut bounds = vec![0; rows + 1];
-        self.rows.iter().for_each(|&row| bounds[row as usize + 1] += 1);
-        (0..rows).for_each(|row| bounds[row + 1] += bounds[row]);
-        let (mut next, mut lists) = (bounds.clone(), vec![0; self.rows.len()]);
-        for (list, index) in self.iter().zip(0..) {
-            for &row in list {
-                lists[next[row as usize] as usize] = index;
-                next[row as usize] += 1;
-            }
-        }
-        Self { rows: lists, bounds }
-    }
-
-    fn count(&self) -> usize {
-        self.bounds.len() - 1
-    }
-
-    #[inline(always)]
-    fn iter(&self) -> impl Iterator<Item = &[u32]> {
-        self.bounds.windows(2).map(|ends| &self.rows[ends[0] as usize..ends[1] as usize])
-    }
-}
+use super::RowLists;
 
 /// A row for each list: the sum of the rows of `matrix` that it names.
 pub fn sum_rows(matrix: Tensor<2>, lists: RowLists) -> Tensor<2> {
-    if matrix.device().without_autodiff() == Device::flex() {
-        Tensor::from_dispatch(Dispatch::sum_rows(matrix.into_dispatch(), lists.into()))
-    } else {
-        sum_rows_on_any_device(matrix, &lists)
-    }
+    Tensor::from_dispatch(Dispatch::sum_rows(matrix.into_dispatch(), lists.into()))
 }
 
-fn sum_rows_on_any_device(matrix: Tensor<2>, lists: &RowLists) -> Tensor<2> {
-    let (device, [_, width]) = (matrix.device(), matrix.dims());
-    let indices = |indices: Vec<i32>| Tensor::<1, Int>::from_data(indices.as_slice(), &device);
-    let chosen = matrix.select(0, indices(lists.rows.iter().map(|&row| row as i32).collect()));
-    let targets = lists.iter().zip(0..).flat_map(|(list, target)| std::iter::repeat_n(target, list.len()));
-    Tensor::zeros([lists.count(), width], &device).select_assign(
-        0,
-        indices(targets.collect()),
-        chosen,
-        IndexingUpdateOp::Add,
-    )
-}
-
-#[backend_extension(Autodiff, Flex)]
+#[backend_extension(Autodiff, Flex, Cube: cfg(feature = "gpu"))]
 trait RowSums: Backend {
     fn sum_rows(matrix: FloatTensor<Self>, lists: Arc<RowLists>) -> FloatTensor<Self>;
+}
+
+/// The gradient of [`RowSums::sum_rows`]: each row of `sums` is added to the rows that its list names.
+trait RowSpreads: RowSums {
+    fn spread_rows(sums: FloatTensor<Self>, lists: &RowLists, rows: usize) -> FloatTensor<Self>;
 }
 
 impl RowSums for Flex {
@@ -104,12 +40,35 @@ impl RowSums for Flex {
     }
 }
 
-impl<C: CheckpointStrategy> RowSums for Autodiff<Flex, C> {
+impl RowSpreads for Flex {
+    fn spread_rows(sums: FlexTensor, lists: &RowLists, rows: usize) -> FlexTensor {
+        run::<true>(&sums, lists, rows)
+    }
+}
+
+#[cfg(feature = "gpu")]
+impl RowSums for Cube {
+    fn sum_rows(matrix: FloatTensor<Self>, lists: Arc<RowLists>) -> FloatTensor<Self> {
+        sum_in_parallel::<Self>(matrix, &lists)
+    }
+}
+
+#[cfg(feature = "gpu")]
+impl RowSpreads for Cube {
+    fn spread_rows(sums: FloatTensor<Self>, lists: &RowLists, rows: usize) -> FloatTensor<Self> {
+        sum_in_parallel::<Self>(sums, &lists.transposed(rows))
+    }
+}
+
+impl<B: RowSpreads, C: CheckpointStrategy> RowSums for Autodiff<B, C> {
     fn sum_rows(matrix: FloatTensor<Self>, lists: Arc<RowLists>) -> FloatTensor<Self> {
         let (matrix, node) = matrix.into_parts();
-        let sums = Flex::sum_rows(matrix.clone(), lists.clone());
-        match SpreadGradient.prepare::<C>([node]).compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish((lists, matrix.shape()[0]), sums),
+        let (rows, sums) = (matrix.shape()[0], B::sum_rows(matrix, lists.clone()));
+        match <SpreadGradient as Backward<B, 1>>::prepare::<C>(SpreadGradient, [node])
+            .compute_bound()
+            .stateful()
+        {
+            OpsKind::Tracked(step) => step.finish((lists, rows), sums),
             OpsKind::UnTracked(step) => step.finish(sums),
         }
     }
@@ -118,13 +77,38 @@ impl<C: CheckpointStrategy> RowSums for Autodiff<Flex, C> {
 #[derive(Debug)]
 struct SpreadGradient;
 
-impl Backward<Flex, 1> for SpreadGradient {
+impl<B: RowSpreads> Backward<B, 1> for SpreadGradient {
     type State = (Arc<RowLists>, usize);
 
     fn backward(self, ops: Ops<Self::State, 1>, gradients: &mut Gradients, _: &mut Checkpointer) {
         let (lists, rows) = ops.state;
-        unary::<Flex, _>(ops.parents, ops.node, gradients, |gradient| run::<true>(&gradient, &lists, rows));
+        unary::<B, _>(ops.parents, ops.node, gradients, |gradient| B::spread_rows(gradient, &lists, rows));
     }
+}
+
+/// The sums by gathering alone, which a GPU does for all numbers at once; its scattering goes through
+/// the indices one by one. Lists are padded to one length, and long ones are summed in pieces first.
+#[cfg(any(feature = "gpu", test))]
+fn sum_in_parallel<B: Backend>(matrix: FloatTensor<B>, lists: &RowLists) -> FloatTensor<B> {
+    const PIECE: usize = 32;
+    let length = lists.iter().map(<[u32]>::len).fold(1, usize::max);
+    if length > PIECE {
+        let (mut pieces, mut bounds) = (RowLists::default(), vec![0]);
+        for list in lists.iter() {
+            list.chunks(PIECE).for_each(|piece| pieces.push(piece.iter().copied()));
+            bounds.push(pieces.count() as u32);
+        }
+        return sum_in_parallel::<B>(sum_in_parallel::<B>(matrix, &pieces), &RowLists::consecutive(&bounds));
+    }
+    let ([rows, width], device) = (matrix.shape().dims(), matrix.device());
+    let zeros = B::float_zeros([1, width].into(), &device, matrix.dtype().into());
+    let padded = lists.iter().flat_map(|list| {
+        (0..length).map(move |place| list.get(place).map_or(rows as i32, |&row| row as i32))
+    });
+    let indices = B::int_from_data(TensorData::new(padded.collect(), [lists.count() * length]), &device);
+    let chosen = B::float_select(B::float_cat(vec![matrix, zeros], 0), 0, indices);
+    let sums = B::float_sum_dim(B::float_reshape(chosen, [lists.count(), length, width].into()), 1);
+    B::float_reshape(sums, [lists.count(), width].into())
 }
 
 /// Sums the listed rows of `input` or, `BACKWARD`, adds each row of `input` to those of its list.
@@ -182,9 +166,48 @@ fn add<const N: usize>(sum: &mut [f32], addend: &[f32]) {
 
 #[cfg(test)]
 mod tests {
+    use burn::tensor::{Device, IndexingUpdateOp, Int};
+
     use super::*;
     use crate::Random;
     use crate::learn::network::numbers;
+
+    fn by_scattering(matrix: Tensor<2>, lists: &RowLists) -> Tensor<2> {
+        let (device, [_, width]) = (matrix.device(), matrix.dims());
+        let indices = |indices: Vec<i32>| Tensor::<1, Int>::from_data(indices.as_slice(), &device);
+        let chosen = matrix.select(0, indices(lists.rows.iter().map(|&row| row as i32).collect()));
+        let targets =
+            lists.iter().zip(0..).flat_map(|(list, target)| std::iter::repeat_n(target, list.len()));
+        Tensor::zeros([lists.count(), width], &device).select_assign(
+            0,
+            indices(targets.collect()),
+            chosen,
+            IndexingUpdateOp::Add,
+        )
+    }
+
+    #[test]
+    fn gathering_alone_gives_the_same_sums_and_gradients() {
+        let (mut random, mut lists) = (Random::new(2), RowLists::default());
+        for length in [3, 0, 32, 33, 1500, 1] {
+            lists.push((0..length).map(|_| random.below(9) as u32));
+        }
+        let mut matrix = |rows: usize| {
+            FlexTensor::from_data(TensorData::new(
+                (0..rows * 5).map(|_| random.below(9) as f32).collect(),
+                [rows, 5],
+            ))
+        };
+        let (table, gradient) = (matrix(10), matrix(6));
+        assert_eq!(
+            sum_in_parallel::<Flex>(table.clone(), &lists).into_data(),
+            run::<false>(&table, &lists, 6).into_data()
+        );
+        assert_eq!(
+            sum_in_parallel::<Flex>(gradient.clone(), &lists.transposed(10)).into_data(),
+            run::<true>(&gradient, &lists, 10).into_data()
+        );
+    }
 
     #[test]
     fn sums_and_gradients_equal_those_of_burns_own_operations() {
@@ -203,7 +226,7 @@ mod tests {
                 [numbers(sums).unwrap(), numbers(gradient).unwrap()].concat()
             };
             let ours = results(&|table| sum_rows(table, lists.clone()));
-            let burns = results(&|table| sum_rows_on_any_device(table, &lists));
+            let burns = results(&|table| by_scattering(table, &lists));
             assert_eq!(ours.len(), 10 * width);
             assert!(ours.iter().zip(&burns).all(|(a, b)| (a - b).abs() < 1e-6), "width {width}");
         }
