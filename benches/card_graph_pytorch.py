@@ -3,8 +3,8 @@
     pip install '.[onnx]' torch safetensors
     python benches/card_graph_pytorch.py --command target/release/solitaire-gym --threads 1
 
-Both start from `pretrained-board`, take batches of the same size and learn from every step. The PyTorch network
-is checked against the ONNX export. Like ours, it works only on the seen cards and the legal moves.
+Both start from `pretrained-board`, take batches of the same size and learn from every step. The PyTorch
+network is checked against the ONNX export. Like ours, it works only on the seen cards and legal moves.
 """
 
 import argparse
@@ -129,14 +129,18 @@ def forward(weights: dict[str, Tensor], boards: Tensor, masks: Tensor) -> tuple[
     moved, beneath = vectors[top] * has_card, vectors[top - 1] * (has_card & (cards.under[top, None] > 0))
     hidden = layer("move_cards", torch.cat([moved, beneath, 0 * moved], 1))
     hidden = hidden + weights["kind_table"][MOVE_KIND[action]] + layer("move_context", position)[owner]
-    logits = torch.full(masks.shape, -1e9).index_put((owner, action), layer("move_logit", hidden.relu())[:, 0])
+    logits = torch.full(masks.shape, -1e9).index_put(
+        (owner, action), layer("move_logit", hidden.relu())[:, 0]
+    )
     return logits, layer("value", layer("value_hidden", position).relu())[:, 0]
 
 
 def pytorch_speed(folder: Path, batches: int, chunk: int) -> float:
     weights = safetensors.torch.load_file(folder / "model.safetensors")
     optimizer = torch.optim.Adam([weight.requires_grad_() for weight in weights.values()], 2e-4, fused=True)
-    envs = solitaire_gym.SolitaireVectorEnv("tournament", ENVS, observation="board", autoreset_mode="SameStep")
+    envs = solitaire_gym.SolitaireVectorEnv(
+        "tournament", ENVS, observation="board", autoreset_mode="SameStep"
+    )
     (boards, info), began = envs.reset(seed=0), time.perf_counter()
     for _ in range(batches):
         steps = []
@@ -146,7 +150,14 @@ def pytorch_speed(folder: Path, batches: int, chunk: int) -> float:
                 logits, values = forward(weights, *inputs)
             actions = torch.multinomial(logits.softmax(1), 1)
             boards, rewards, *_, info = envs.step(actions[:, 0].numpy())
-            steps.append((*inputs, actions, logits.log_softmax(1).gather(1, actions)[:, 0], torch.from_numpy(rewards) - values))
+            steps.append(
+                (
+                    *inputs,
+                    actions,
+                    logits.log_softmax(1).gather(1, actions)[:, 0],
+                    torch.from_numpy(rewards) - values,
+                )
+            )
         # One-step errors stand in for the advantages, whose estimation takes no time to speak of.
         seen, masks, chosen, played, advantages = map(torch.cat, zip(*steps, strict=True))
         for minibatch in torch.randperm(len(seen)).chunk(MINIBATCHES):
@@ -156,7 +167,11 @@ def pytorch_speed(folder: Path, batches: int, chunk: int) -> float:
                 logits, advantage = logits.log_softmax(1), advantages[rows]
                 ratio = (logits.gather(1, chosen[rows])[:, 0] - played[rows]).exp()
                 surrogate = torch.minimum(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
-                loss = (values - values.detach() - advantage).square() - surrogate + 0.02 * (logits.exp() * logits).sum(1)
+                loss = (
+                    (values - values.detach() - advantage).square()
+                    - surrogate
+                    + 0.02 * (logits.exp() * logits).sum(1)
+                )
                 (loss.sum() / len(minibatch)).backward()
             torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
             optimizer.step()
@@ -173,11 +188,16 @@ def main() -> None:
     parser.add_argument("--command", default="solitaire-gym")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--batches", type=int, default=6)
-    parser.add_argument("--chunk", type=int, default=256, help="the positions of one backward pass in PyTorch")
+    parser.add_argument(
+        "--chunk", type=int, default=256, help="the positions of one backward pass in PyTorch"
+    )
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
-    settings = f"ppo.envs={ENVS} ppo.rollout_steps={ROLLOUT_STEPS} ppo.minibatches={MINIBATCHES} ppo.learn_from=1"
-    settings += f" steps={arguments.batches * ENVS * ROLLOUT_STEPS} report.validation_deals=0 report.evaluation_deals=1"
+    settings = (
+        f"ppo.envs={ENVS} ppo.rollout_steps={ROLLOUT_STEPS} ppo.minibatches={MINIBATCHES} ppo.learn_from=1"
+    )
+    settings += f" steps={arguments.batches * ENVS * ROLLOUT_STEPS}"
+    settings += " report.validation_deals=0 report.evaluation_deals=1"
     with tempfile.TemporaryDirectory() as folder:
         for name in ("model.safetensors", "model.onnx"):
             export = ["export", "pretrained-board", "--game=tournament", "--out", Path(folder, name)]
@@ -185,7 +205,10 @@ def main() -> None:
         train = ["train", "tournament", "--init=pretrained-board", f"--threads={arguments.threads}", "--json"]
         train += ["--out", Path(folder, "run"), *(f"--set={setting}" for setting in settings.split())]
         line = json.loads(subprocess.run([arguments.command, *train], check=True, capture_output=True).stdout)
-        burn, pytorch = line["steps"] / line["seconds"], pytorch_speed(Path(folder), arguments.batches, arguments.chunk)
+        burn, pytorch = (
+            line["steps"] / line["seconds"],
+            pytorch_speed(Path(folder), arguments.batches, arguments.chunk),
+        )
     print(f"Burn: {burn:.0f} steps a second; PyTorch: {pytorch:.0f}; ratio {burn / pytorch:.1f}")
 
 

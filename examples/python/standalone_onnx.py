@@ -23,7 +23,10 @@ MOVES = [f"build {source}" for source in SOURCES] + [f"t{pile} to a reserve" for
 
 def codes(cards: str, room: int) -> list[int]:
     """The codes of some cards, and then zeros."""
-    found = [13 * SUITS.index(card[-1]) + RANKS.index(card[0]) + 1 for card in cards.upper().replace("10", "T").split()]
+    found = [
+        13 * SUITS.index(card[-1]) + RANKS.index(card[0]) + 1
+        for card in cards.upper().replace("10", "T").split()
+    ]
     return found + [0] * (room - len(found))
 
 
@@ -53,15 +56,24 @@ def mask(position: dict[str, Any]) -> list[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model", type=Path)
-    parser.add_argument("records", type=Path, help="a line of JSON for each position, with the position as `start`")
+    parser.add_argument(
+        "records", type=Path, help="a line of JSON for each position, with the position as `start`"
+    )
     arguments = parser.parse_args()
     session = onnxruntime.InferenceSession(arguments.model)
     for line in filter(str.strip, arguments.records.read_text("utf-8-sig").splitlines()):
         position = json.loads(line)["start"]
-        inputs = {"observation": np.array([board(position)], np.uint8), "action_mask": np.array([mask(position)], np.int8)}
+        inputs = {
+            "observation": np.array([board(position)], np.uint8),
+            "action_mask": np.array([mask(position)], np.int8),
+        }
         logits, value = session.run(None, inputs)
         action = logits.argmax()
-        print(f"action {action}: {MOVES[action]} (value {value[0]:.2f})" if any(mask(position)) else "the game is over")
+        print(
+            f"action {action}: {MOVES[action]} (value {value[0]:.2f})"
+            if any(mask(position))
+            else "the game is over"
+        )
 
 
 if __name__ == "__main__":

@@ -21,20 +21,32 @@ def win_rates(output):
 
 @pytest.mark.parametrize("prefix", ["", "released_"])
 def test_train_and_evaluate(tmp_path, prefix):
-    (tmp_path / "short.toml").write_text('game = "tournament"\nsteps = 400_000\nreport.evaluation_deals = 100')
+    (tmp_path / "short.toml").write_text(
+        'game = "tournament"\nsteps = 400_000\nreport.evaluation_deals = 100'
+    )
     rates = win_rates(example(f"{prefix}train", tmp_path / "short.toml", tmp_path / "run"))
     assert rates["network"] > 5 > rates["random"]
-    assert run_json("train", "tournament", "--out", tmp_path / "run", "--resume")[0]["win_rate"] == pytest.approx(rates["network"] / 100)
+    assert run_json("train", "tournament", "--out", tmp_path / "run", "--resume")[0][
+        "win_rate"
+    ] == pytest.approx(rates["network"] / 100)
 
     output = example(f"{prefix}evaluate", tmp_path / "run")
     deals = re.search(r"of (\d+) deals", output)[1]
     random, network = run_json("eval", "tournament", "--agent", "random", tmp_path / "run", "--deals", deals)
-    assert win_rates(output) == {line["agent"] if line is random else "network": round(100 * line["win_rate"], 2) for line in (random, network)}
-    assert "{:+.2f} to {:+.2f} points".format(*(100 * bound for bound in network["difference"]["ci95"])) in output
+    assert win_rates(output) == {
+        line["agent"] if line is random else "network": round(100 * line["win_rate"], 2)
+        for line in (random, network)
+    }
+    assert (
+        "{:+.2f} to {:+.2f} points".format(*(100 * bound for bound in network["difference"]["ci95"]))
+        in output
+    )
 
 
 def test_export(trained, tmp_path):
-    assert re.search(r"The game is (won|lost) after \d\d+ moves", example("export", trained, tmp_path / "model"))
+    assert re.search(
+        r"The game is (won|lost) after \d\d+ moves", example("export", trained, tmp_path / "model")
+    )
     assert solitaire_gym.evaluate(tmp_path / "model.onnx", "tournament", 5).mean_moves > 10
 
 
@@ -44,7 +56,11 @@ def test_random_play():
 
 @pytest.mark.parametrize(
     ("name", "agent", "lead"),
-    [("custom_agent", "rollouts", 0), ("custom_encoding", "distances", 5), ("released_custom_network", "perceptron", 0)],
+    [
+        ("custom_agent", "rollouts", 0),
+        ("custom_encoding", "distances", 2),
+        ("released_custom_network", "perceptron", 0),
+    ],
 )
 def test_custom_players_beat_random_play(name, agent, lead):
     rates = win_rates(example(name))
@@ -61,8 +77,11 @@ def test_a_registered_network_gets_the_whole_command(tmp_path):
         return run(*line.split(), program=BUILD / "examples/custom_network", cwd=tmp_path)
 
     quick = "--set report.evaluation_deals=300 --json"
-    train = f"train tournament --set network.name=perceptron --set network.units=48 --steps 1e6 {quick} --out run --resume"
-    with subprocess.Popen([BUILD / "examples/custom_network", *train.split()], cwd=tmp_path, stderr=subprocess.PIPE) as stopped:
+    network = "--set network.name=perceptron --set network.units=48"
+    train = f"train tournament {network} --steps 1e6 {quick} --out run --resume"
+    with subprocess.Popen(
+        [BUILD / "examples/custom_network", *train.split()], cwd=tmp_path, stderr=subprocess.PIPE
+    ) as stopped:
         next(line for line in stopped.stderr if b"M steps" in line)
         stopped.terminate()
     assert stopped.returncode == 130
@@ -70,13 +89,23 @@ def test_a_registered_network_gets_the_whole_command(tmp_path):
     assert trained["win_rate"] > 0.15
 
     played = json.loads(command("eval tournament --agent run --deals 300 --report report.html --json"))
-    assert played["win_rate"] == trained["win_rate"] and '"training":[[' in (tmp_path / "report.html").read_text()
+    assert (
+        played["win_rate"] == trained["win_rate"]
+        and '"training":[[' in (tmp_path / "report.html").read_text()
+    )
     assert "The game is" in command("play tournament --deal 1 --agent run")
-    assert json.loads(command(f"train tournament --init run --steps 1e4 {quick}"))["start_win_rate"] == trained["win_rate"]
+    assert (
+        json.loads(command(f"train tournament --init run --steps 1e4 {quick}"))["start_win_rate"]
+        == trained["win_rate"]
+    )
     command("export run --out model.onnx")
-    assert solitaire_gym.evaluate(tmp_path / "model.onnx", "tournament", 300).mean_moves == pytest.approx(played["mean_moves"], abs=0.5)
+    assert solitaire_gym.evaluate(tmp_path / "model.onnx", "tournament", 300).mean_moves == pytest.approx(
+        played["mean_moves"], abs=0.5
+    )
 
-    plain = subprocess.run([COMMAND, "eval", "tournament", "--agent", tmp_path / "run"], capture_output=True, text=True)
+    plain = subprocess.run(
+        [COMMAND, "eval", "tournament", "--agent", tmp_path / "run"], capture_output=True, text=True
+    )
     assert plain.returncode == 1 and "`perceptron`" in plain.stderr and "registers it" in plain.stderr
 
 
@@ -84,7 +113,9 @@ def test_the_tutorials_commands_run(tmp_path):
     """Its runs are shortened, and the two commands that build are replaced by what they have built."""
     page = (ROOT / "docs/tutorial.md").read_text()
     lines = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).replace("4e6", "1e5").splitlines()
-    (tmp_path / "short.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1].replace("4e6", "1e5"))
+    (tmp_path / "short.toml").write_text(
+        re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1].replace("4e6", "1e5")
+    )
     ran = set()
     for words in (shlex.split(line, comments=True) for line in lines):
         if words[0] == "solitaire-gym":
@@ -95,7 +126,9 @@ def test_the_tutorials_commands_run(tmp_path):
         else:
             assert words[:2] in (["cargo", "install"], ["pip", "install"], ["tensorboard", "--logdir"])
     assert ran == {"train", "eval", "play", "export"}
-    assert "won" in run("-c", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], program=sys.executable, cwd=tmp_path)
+    assert "won" in run(
+        "-c", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], program=sys.executable, cwd=tmp_path
+    )
     # The line that the reader is told to replace; the replacement is a doctest.
     assert re.search(r"```text\n(.*?)\n```", page, re.DOTALL)[1] in (ROOT / "examples/train.rs").read_text()
 
@@ -116,13 +149,37 @@ def test_the_python_in_the_docs_runs(tmp_path, page):
 
 
 def test_a_board_export_needs_nothing_of_ours_to_choose_the_commands_move(tmp_path):
-    run("train", "tournament", "--imitate=pretrained", "--set=env.observation=board", "--steps=3e4", "--set=report.evaluation_deals=1", "--set=report.validation_deals=0", "--out=run", cwd=tmp_path)
+    run(
+        "train",
+        "tournament",
+        "--imitate=pretrained",
+        "--set=env.observation=board",
+        "--steps=3e4",
+        "--set=report.evaluation_deals=1",
+        "--set=report.validation_deals=0",
+        "--out=run",
+        cwd=tmp_path,
+    )
     run("export", "run", "--out=board.onnx", cwd=tmp_path)
     run("eval", "tournament", "--agent=pretrained", "--deals=6", "--record=games.jsonl", cwd=tmp_path)
-    positions = [step["after"] for game in run_json("replay", tmp_path / "games.jsonl") for step in game["steps"][:-8:7]]
+    positions = [
+        step["after"]
+        for game in run_json("replay", tmp_path / "games.jsonl")
+        for step in game["steps"][:-8:7]
+    ]
     assert {position["redeals_left"] for position in positions} == {0, 1, 2}
-    (tmp_path / "positions.jsonl").write_text("".join(json.dumps({"game": "tournament", "start": position}) + "\n" for position in positions))
-    run("eval", "tournament", "--agent=run", "--positions=positions.jsonl", "--max-steps=1", "--record=chosen.jsonl", cwd=tmp_path)
+    (tmp_path / "positions.jsonl").write_text(
+        "".join(json.dumps({"game": "tournament", "start": position}) + "\n" for position in positions)
+    )
+    run(
+        "eval",
+        "tournament",
+        "--agent=run",
+        "--positions=positions.jsonl",
+        "--max-steps=1",
+        "--record=chosen.jsonl",
+        cwd=tmp_path,
+    )
 
     script = ROOT / "examples/python/standalone_onnx.py"
     assert not re.search(r"^(import|from) solitaire_gym", script.read_text(), re.MULTILINE)

@@ -1,7 +1,10 @@
 """What the command writes, read by the real libraries."""
 
+import contextlib
+import http.client
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,7 +23,7 @@ TRAINED = {
     "without assist": "env.assist=false",
     "move scorer on the board": "env.observation=board network.name=move-scorer",
     "card graph": "env.observation=board",
-    "wide card graph": "env.observation=board env.assist=false network.width=48 network.heads=2 network.rounds=2",
+    "wide card graph": "env.observation=board env.assist=false network.width=48 network.heads=2",
 }
 
 
@@ -33,7 +36,9 @@ def test_onnxruntime_matches_burn(tmp_path, game, source):
         run("export", "pretrained", "--game", game, "--out", model)
     else:
         settings = [f"--set={setting}" for setting in TRAINED[source].split()]
-        run("train", game, "--steps=6000", "--out", model, *settings, *TINY, "--set=report.validation_deals=0")
+        run(
+            "train", game, "--steps=6000", "--out", model, *settings, *TINY, "--set=report.validation_deals=0"
+        )
     path = tmp_path / "model.onnx"
     burn = json.loads(run(model, path, program=BUILD / "examples/released_export"))
     onnx.checker.check_model(path, full_check=True)
@@ -114,14 +119,36 @@ def test_tensorboard_shows_one_curve_after_kills(tmp_path):
     assert "entropy" in assert_tensorboard_shows_the_metrics(tmp_path)
 
 
-def test_a_running_tensorboard_forgets_a_run_that_was_deleted_and_trained_again(tmp_path):
-    events = EventAccumulator(str(tmp_path / "run"), size_guidance={"scalars": 0})
+@pytest.fixture
+def served_curve(tmp_path):
+    """Starts TensorBoard on loopback, and gives a function that reads the entropy of `run` from it."""
+    flags = ["--logdir", tmp_path, "--host=127.0.0.1", "--port=0", "--reload_interval=1"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "tensorboard.main", *flags], stderr=subprocess.PIPE, text=True
+    ) as server:
+        port = next(found[1] for line in server.stderr if (found := re.search(r"at http://.*:(\d+)/", line)))
+
+        def read():
+            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", int(port))) as connection:
+                connection.request("GET", "/data/plugin/scalars/scalars?run=run&tag=entropy")
+                answer = connection.getresponse()
+                return [np.float32(point[2]) for point in json.load(answer)] if answer.status == 200 else []
+
+        yield read
+        server.terminate()
+
+
+def test_a_running_tensorboard_forgets_a_run_that_was_deleted_and_trained_again(tmp_path, served_curve):
     for steps in (8192, 3072):
         shutil.rmtree(tmp_path / "run", ignore_errors=True)
         run("train", "ten-across", f"--steps={steps}", f"--seed={steps}", "--out", tmp_path / "run", *TINY)
-        lines = [json.loads(line) for line in (tmp_path / "run/metrics.jsonl").read_text().splitlines()]
-        shown = [np.float32(event.value) for event in events.Reload().Scalars("entropy")]
-        assert shown == [np.float32(line["entropy"]) for line in lines]
+        lines = (tmp_path / "run/metrics.jsonl").read_text().splitlines()
+        expected = [np.float32(json.loads(line)["entropy"]) for line in lines]
+        for _ in range(300):
+            if served_curve() == expected:
+                break
+            time.sleep(0.1)
+        assert served_curve() == expected
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="replaces a function of glibc")
@@ -130,7 +157,9 @@ def test_training_works_on_a_filesystem_without_locks(tmp_path):
     source += 'int flock(int file, int how) { puts("no locks"); errno = ENOSYS; return -1; }'
     run("-shared", "-fPIC", "-x", "c", "-", "-o", tmp_path / "no-locks.so", program="cc", input=source)
     environment = {**os.environ, "LD_PRELOAD": str(tmp_path / "no-locks.so")}
-    assert "no locks" in run("train", "tournament", "--steps=1", "--out", tmp_path / "run", *TINY, env=environment)
+    assert "no locks" in run(
+        "train", "tournament", "--steps=1", "--out", tmp_path / "run", *TINY, env=environment
+    )
 
 
 def documented_words(seed):

@@ -26,7 +26,7 @@ fn each_games_default_is_its_file_and_survives_being_written() {
 
 #[test]
 fn a_config_as_people_type_it_needs_only_what_differs() {
-    let mut expected = ConfigBuilder::game("ten-across").build().unwrap();
+    let mut expected = ConfigBuilder::game("ten-across").set("env.observation", "board").build().unwrap();
     (expected.steps, expected.seconds, expected.ppo.gamma, expected.env.observation) =
         (Some(1_000_000), None, 1.0, Encoding::Board);
     let typed = [
