@@ -3,8 +3,7 @@
 It builds the bytes and the mask from a typed position as docs/encodings.md describes them, for the standard
 rules with assist. It does not import solitaire_gym.
 
-    solitaire-gym train tournament --set env.observation=board --out runs/board
-    solitaire-gym export runs/board --out board.onnx
+    solitaire-gym export pretrained-board --game tournament --out board.onnx
     python examples/python/standalone_onnx.py board.onnx positions.jsonl
 """
 

@@ -71,6 +71,13 @@ impl<G: Solitaire, Memory: Default> Seat<G, Memory> {
         self.episode.game().layout()
     }
 
+    /// The game to read through its accessors. The unseen cards are put in an order that tells nothing.
+    pub fn game(&self) -> G {
+        let mut game = *self.episode.game();
+        game.resample_unseen(&mut Random::new(0));
+        game
+    }
+
     /// A copy of the game to plan with, its unseen cards drawn afresh.
     pub fn imagine(&mut self) -> Episode<G> {
         let mut episode = self.episode;

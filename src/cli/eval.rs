@@ -23,7 +23,7 @@ use crate::{EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
 pub struct Arguments {
     #[command(flatten)]
     game: GameArguments,
-    /// random, greedy, pretrained, search, a run folder or a model file; several are compared with the first
+    /// random, greedy, pretrained, pretrained-board, search, a run folder or a model file; several are compared with the first
     #[arg(long = "agent", value_name = "AGENT", num_args = 1.., required = true)]
     agents: Vec<String>,
     #[command(flatten)]

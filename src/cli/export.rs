@@ -10,7 +10,7 @@ use crate::cli::output::note;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A run folder, a model file, or `pretrained` with --game
+    /// A run folder, a model file, or `pretrained` or `pretrained-board` with --game
     #[arg(value_name = "RUN|MODEL")]
     model: PathBuf,
     /// The file to write: FILE.onnx or FILE.safetensors
@@ -23,11 +23,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let model = match (&arguments.game, Model::means_pretrained(&arguments.model)) {
-        (Some(game), true) => Model::pretrained(&game.parse()?)?,
+        (Some(game), true) => Model::open(&arguments.model, &game.parse()?)?,
         (None, false) => Model::load(&arguments.model)?,
         _ => {
             return Err(Error::invalid(
-                "--game goes with `pretrained`, and only with that: export pretrained --game GAME",
+                "--game goes with `pretrained` and `pretrained-board`, and only with those: export pretrained --game GAME",
             ));
         }
     };

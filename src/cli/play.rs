@@ -32,7 +32,7 @@ pub struct Arguments {
     /// The deal's number [default: a random one]
     #[arg(long, value_name = "N", value_parser = count)]
     deal: Option<u64>,
-    /// Watch this agent: random, greedy, pretrained, search, a run folder or a model file
+    /// Watch this agent: random, greedy, pretrained, pretrained-board, search, a run folder or a model file
     #[arg(long)]
     agent: Option<String>,
     /// The file that the key `s` appends the game to

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::record::{self, Line, Record, Replay, Verdict};
+use crate::record::{self, Record, RecordLine, Replay, Verdict};
 use crate::{Error, GameSpec, Outcome, Result, Solitaire, parallel, with_game};
 use clap::Args;
 use ratatui::crossterm::event::KeyCode;
@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let is_browsing = screen::is_available()
         && arguments.file.is_file()
         && !(arguments.common.json || arguments.check || arguments.boards);
-    let show = |line: Result<Line>| {
+    let show = |line: Result<RecordLine>| {
         let line = line?;
         line.with_record(|record| {
             let game = record.spec()?;

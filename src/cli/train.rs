@@ -44,7 +44,7 @@ pub struct Arguments {
     /// Override a rule option, such as deal_any_time=true
     #[arg(long = "rule", value_name = "KEY=VALUE", value_parser = rule)]
     rules: Vec<(String, bool)>,
-    /// Start from a model file, a run folder or `pretrained`
+    /// Start from a model file, a run folder, `pretrained` or `pretrained-board`
     #[arg(long, value_name = "MODEL")]
     init: Option<String>,
     /// Learn from this agent as it plays, or from a .jsonl file of records, instead of with PPO
@@ -139,8 +139,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn explain(Choice { steps, deals, win_rate, last_win_rate }: Choice) {
     let chosen =
         if steps == 0 { "the one that it started with".into() } else { format!("that of step {steps}") };
+    let verdict = if win_rate > last_win_rate { "the best" } else { "surely as good as the start" };
     note(format_args!(
-        "The last network was not the best, so the run stands for {chosen}, which won {:.2}% of {deals} validation deals against {:.2}%. The last is in last.safetensors.",
+        "The last network was not {verdict}, so the run stands for {chosen}, which won {:.2}% of {deals} validation deals against {:.2}%. The last is in last.safetensors.",
         100.0 * win_rate,
         100.0 * last_win_rate
     ));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Deals, Start};
 use crate::Solitaire;
-use crate::deal::FIRST_VALIDATION_DEAL;
+use crate::deal::{FIRST_TRAINING_DEAL, FIRST_VALIDATION_DEAL};
 
 /// With more ranges than this, the nearest are joined, so that a model's description stays small.
 const MAX_RANGES: usize = 1024;
@@ -47,6 +47,11 @@ impl From<Stored> for TrainedOn {
     fn from(Stored { deals: mut ranges, positions }: Stored) -> Self {
         ranges.sort_unstable();
         let mut deals = joined(ranges, 1);
+        if deals.len() > MAX_RANGES {
+            // Training deals lie far apart, but no evaluation needs the room between them.
+            let training = deals.split_off(deals.partition_point(|[first, _]| *first < FIRST_TRAINING_DEAL));
+            deals.extend(joined(training, u64::MAX));
+        }
         if deals.len() > MAX_RANGES {
             let mut gaps: Vec<u64> = deals.windows(2).map(|pair| pair[1][0] - pair[0][1]).collect();
             let widest_joined = *gaps.select_nth_unstable(deals.len() - MAX_RANGES - 1).1;

@@ -50,7 +50,8 @@ pub(super) fn is_built_in(name: &str) -> bool {
     name.parse::<BuiltIn>().is_ok() || Model::means_pretrained(Path::new(name))
 }
 
-/// The agent called `name` for `game`: `random`, `greedy`, `search`, `pretrained`, a run folder or a model file.
+/// The agent called `name` for `game`: `random`, `greedy`, `search`, `pretrained`, `pretrained-board`,
+/// a run folder or a model file.
 ///
 /// # Errors
 /// If the name is none of these, or the model does not open or is for another family of games.
@@ -65,7 +66,7 @@ pub fn open_agent<G: Solitaire>(
         return Ok(NamedAgent { agent: Box::new(agent.with_budget(budget)?), model: None });
     }
     if !is_built_in(name) && !path.exists() {
-        let unknown = Error::unknown("agent", name, &[BuiltIn::NAMES, &[Model::PRETRAINED]].concat());
+        let unknown = Error::unknown("agent", name, &[BuiltIn::NAMES, &Model::BUILT_IN].concat());
         return Err(Error::Invalid(format!("{unknown}, and no such run folder or model file")));
     }
     let model = Model::open(path, game)?;

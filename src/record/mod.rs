@@ -4,7 +4,7 @@ mod reader;
 mod recorder;
 mod replay;
 
-pub use reader::{Line, lines, read_positions};
+pub use reader::{RecordLine, lines, read_positions};
 pub use recorder::{KeptRecords, Recorder};
 pub use replay::Replay;
 

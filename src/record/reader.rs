@@ -13,13 +13,13 @@ use crate::{Error, Result, Solitaire, files, interrupt};
 const MAX_LINE_MB: u64 = 16;
 
 /// A line of a file of records that is not blank.
-pub struct Line<'a> {
+pub struct RecordLine<'a> {
     path: &'a Path,
     number: usize,
     bytes: Vec<u8>,
 }
 
-impl Line<'_> {
+impl RecordLine<'_> {
     /// The line's number, from 1.
     pub fn number(&self) -> usize {
         self.number
@@ -34,7 +34,7 @@ impl Line<'_> {
 }
 
 /// The lines of a file of records. It is an error if there are none.
-pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line<'_>>> + Send> {
+pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<RecordLine<'_>>> + Send> {
     let (mut text, mut number, limit) = (files::open_text(path)?, 0, MAX_LINE_MB << 20);
     let mut next_line = move || {
         loop {
@@ -48,7 +48,7 @@ pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line<'_>>> + Sen
                 path.display()
             );
             if read == 0 || !bytes.trim_ascii().is_empty() {
-                return Ok((read > 0).then_some(Line { path, number, bytes }));
+                return Ok((read > 0).then_some(RecordLine { path, number, bytes }));
             }
         }
     };

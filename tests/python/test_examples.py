@@ -149,18 +149,7 @@ def test_the_python_in_the_docs_runs(tmp_path, page):
 
 
 def test_a_board_export_needs_nothing_of_ours_to_choose_the_commands_move(tmp_path):
-    run(
-        "train",
-        "tournament",
-        "--imitate=pretrained",
-        "--set=env.observation=board",
-        "--steps=3e4",
-        "--set=report.evaluation_deals=1",
-        "--set=report.validation_deals=0",
-        "--out=run",
-        cwd=tmp_path,
-    )
-    run("export", "run", "--out=board.onnx", cwd=tmp_path)
+    run("export", "pretrained-board", "--game=tournament", "--out=board.onnx", cwd=tmp_path)
     run("eval", "tournament", "--agent=pretrained", "--deals=6", "--record=games.jsonl", cwd=tmp_path)
     positions = [
         step["after"]
@@ -174,7 +163,7 @@ def test_a_board_export_needs_nothing_of_ours_to_choose_the_commands_move(tmp_pa
     run(
         "eval",
         "tournament",
-        "--agent=run",
+        "--agent=pretrained-board",
         "--positions=positions.jsonl",
         "--max-steps=1",
         "--record=chosen.jsonl",

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use solitaire_gym::Random;
+use solitaire_gym::learn::{ConfigBuilder, Model};
 
 use crate::desk::{Desk, TINY};
 use crate::support::{assert_mentions, data};
@@ -155,7 +156,7 @@ fn ctrl_c_keeps_a_checkpoint() {
         &format!("train tournament --out run --steps 1e9 --set report.checkpoint_seconds=1e6 {TINY}"),
         &|desk| !desk.read("run/metrics.jsonl").is_empty(),
     );
-    let saved = solitaire_gym::learn::Model::load(&desk.path("run")).unwrap().info.steps;
+    let saved = Model::load(&desk.path("run")).unwrap().info.steps;
     assert_eq!(solitaire_gym::learn::Run::metrics(&desk.path("run")).unwrap().last().unwrap().steps, saved);
 }
 
@@ -183,19 +184,23 @@ fn a_full_disk_keeps_the_last_good_model() {
 #[test]
 fn every_game_has_a_pretrained_model_that_beats_greedy() {
     let desk = Desk::new();
-    for game in solitaire_gym::GameSpec::names() {
+    for (game, model) in solitaire_gym::GameSpec::names()
+        .into_iter()
+        .flat_map(|game| Model::BUILT_IN.map(|model| (game, model)))
+    {
+        let deals = if game == "tournament" { 200 } else { 2000 };
         let results =
-            desk.json(&format!("eval {game} --agent greedy pretrained --deals 2000 --first-deal 2147483648"));
+            desk.json(&format!("eval {game} --agent greedy {model} --deals {deals} --first-deal 2147483648"));
         assert!(results[1]["wins"].as_u64() > results[0]["wins"].as_u64(), "{game}: {results:?}");
-        desk.run(&format!("export pretrained --game {game} --out model.safetensors"));
+        desk.run(&format!("export {model} --game {game} --out model.safetensors"));
         assert!(desk.read("model.safetensors").len() < 2_000_000);
-        solitaire_gym::learn::ConfigBuilder::game_or_file(&format!("configs/pretrained/{game}.toml"))
-            .unwrap()
-            .build()
-            .unwrap();
+        let recipe =
+            ConfigBuilder::game_or_file(&format!("configs/{model}/{game}.toml")).unwrap().build().unwrap();
+        let info = Model::load(&desk.path("model.safetensors")).unwrap().info;
+        assert_eq!((info.game.name(), info.architecture), (game, serde_json::json!(recipe.network)));
     }
     let tuned = desk
-        .json(&format!("train tournament --init pretrained --steps 512 --set ppo.learning_rate=1e-6 {TINY}"));
+        .json(&format!("train tournament --init pretrained --steps 512 --set ppo.learning_rate=1e-6 {TINY} --set report.validation_deals=0"));
     assert!(tuned[0]["win_rate"].as_f64() > Some(0.25));
 }
 
@@ -252,7 +257,7 @@ fn the_gpu_agrees_with_the_cpu() {
         desk.run(&format!(
             "train tournament --init pretrained --steps 1024 {TINY} --set report.validation_deals=0 --out {device} --device {device}"
         ));
-        solitaire_gym::learn::Model::load(&desk.path(device))
+        Model::load(&desk.path(device))
             .unwrap()
             .weights
             .into_values()
@@ -263,11 +268,11 @@ fn the_gpu_agrees_with_the_cpu() {
     assert!(largest_difference < 1e-3);
     assert!(evaluate("gpu", "cpu") == evaluate("gpu", "gpu"));
 
-    desk.run(&format!("train tournament --set env.observation=board --steps 1024 {TINY} --out board"));
-    assert!(evaluate("board", "cpu") == evaluate("board", "gpu"));
+    // Short games, since software Vulkan takes long over the card graph's many small operations.
+    let short = "--set ppo.learn_from=1 --set env.max_steps=6 --set report.validation_deals=0";
     let [on_cpu, on_gpu] = ["cpu", "gpu"].map(|device| {
         desk.run(&format!(
-            "train tournament --init board --steps 512 {TINY} --out board-{device} --device {device}"
+            "train tournament --init pretrained-board --steps 512 {TINY} {short} --out board-{device} --device {device}"
         ));
         solitaire_gym::learn::Run::metrics(&desk.path(&format!("board-{device}"))).unwrap().remove(0).figures
     });

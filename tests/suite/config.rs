@@ -140,3 +140,18 @@ fn the_rules_and_not_the_name_choose_the_defaults_and_the_pretrained_model() {
     assert_eq!(trained_on("tournament", "gather", false), "tournament-two-deals");
     assert_eq!(trained_on("tournament", "deal_any_time", true), "tournament");
 }
+
+#[test]
+fn the_board_selects_the_card_graph_unless_the_config_means_another_network() {
+    let network = |text: &str| from_text(&format!("game = 'tournament'\n{text}")).unwrap().network;
+    assert_eq!(network("env.observation = 'board'").name, "card-graph");
+    assert_eq!(network("env.observation = 'board'\nnetwork.hidden = 8").name, "move-scorer");
+    assert_eq!(network("[when.board]\nnetwork.rounds = 2").name, "move-scorer");
+    assert_eq!(network("env.observation = 'board'\n[when.board]\nnetwork.rounds = 2").sizes["rounds"], 2);
+    let own = ConfigBuilder::game("tournament").set("network.name", "mine").set("network.hidden", "8");
+    assert_eq!(own.build().unwrap().network.name, "mine");
+    assert_mentions(
+        &message(from_text("game = 'tournament'\nnetwork.name = 'card-graph'")),
+        &["reads a game's `board`"],
+    );
+}

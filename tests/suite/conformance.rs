@@ -111,6 +111,9 @@ fn nothing_shown_depends_on_unseen_cards<G: Solitaire>(rules: G::Rules) {
         // Through serde, which works the mask out afresh.
         let mut other: Episode<G> = serde_json::from_value(json!(other)).unwrap();
         assert_eq!(shown(&other), shown(&episode));
+        let [ours, theirs] = [episode, other]
+            .map(|episode| solitaire_gym::agents::Seat::<G>::new(episode, 0, 0, false).game());
+        assert_eq!((ours, ours.layout()), (theirs, episode.game().layout()));
         changed += usize::from(other != episode);
         hidden += usize::from(episode.game().unseen_cards() > 3);
 

@@ -1,6 +1,8 @@
 //! The Rust tests, in one program so that Burn is linked once.
 
 mod accessors;
+#[cfg(feature = "learn")]
+mod board_network;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "learn")]

@@ -62,8 +62,9 @@ fn draft_length(folder: &Path) -> Option<u64> {
 #[track_caller]
 fn assert_kept(folder: &Path, name: &str, said: &str) {
     let path = folder.join(name);
-    let deal =
-        |line: solitaire_gym::Result<record::Line>| line?.with_record(|record| Ok(record.deal.unwrap()));
+    let deal = |line: solitaire_gym::Result<record::RecordLine>| {
+        line?.with_record(|record| Ok(record.deal.unwrap()))
+    };
     let deals: Vec<u64> = record::lines(&path).unwrap().map(|line| deal(line).unwrap()).collect();
     assert!(deals.iter().copied().eq(0..deals.len() as u64));
     assert_mentions(said, &[&format!("{name} holds its first {} records", deals.len())]);

@@ -67,3 +67,13 @@ fn a_position_without_a_number_is_known_by_its_cards() {
     assert!(set.contains(&start(7)) && set.contains(&start(FIRST_VALIDATION_DEAL + 3)));
     assert_eq!(set.first_unseen(0, 10), 8);
 }
+
+#[test]
+fn many_scattered_training_deals_leave_the_evaluation_deals_unseen() {
+    use solitaire_gym::env::Start;
+    use solitaire_gym::games::tournament::{Rules, Tournament};
+    let mut random = solitaire_gym::Random::new(3);
+    let numbers = std::iter::repeat_with(|| random.word() | 1 << 32).take(3000).chain([5, 1 << 32]);
+    let starts = numbers.map(|number| Start::<Tournament>::deal(Rules::STANDARD, number)).collect();
+    assert_eq!(TrainedOn::of(&solitaire_gym::env::Deals::Listed(starts)).first_unseen(0, 20_000), 6);
+}

@@ -12,7 +12,7 @@ use solitaire_gym::eval::{EvalConfig, evaluate};
 use solitaire_gym::games::tournament::Rules;
 use solitaire_gym::learn::{AnyNetwork, Batch, ConfigBuilder, Metrics, Model, Network, Output, Run, Trainer};
 use solitaire_gym::ndarray::s;
-use solitaire_gym::{BatchEnv, EnvConfig, Error, Random, Solitaire, TenAcross, Tournament};
+use solitaire_gym::{BatchEnv, Error, Random, Solitaire, TenAcross, Tournament};
 
 use crate::support::{assert_mentions, data, message};
 
@@ -221,23 +221,23 @@ fn a_run_can_start_from_a_model() {
 
 #[test]
 fn a_positions_logits_do_not_depend_on_its_batch_or_on_withheld_moves() {
-    let policy = trained::<TenAcross>(&tiny("ten-across")).policy::<TenAcross>(&Device::flex()).unwrap();
-    let batch = BatchEnv::<TenAcross>::new(
-        solitaire_gym::games::ten_across::Rules::STANDARD,
-        EnvConfig::default(),
-        300,
-    )
-    .unwrap()
-    .buffers();
-    let all = policy.logits(batch.observations.view(), batch.masks.view()).unwrap();
-    for row in 0..300 {
-        let mut mask = batch.masks.slice(s![row..=row, ..]).to_owned();
-        let kept = mask.iter().position(|&legal| legal == 1).unwrap();
-        mask.slice_mut(s![.., kept + 1 + row % 9..]).fill(0);
-        assert_eq!(
-            policy.logits(batch.observations.slice(s![row..=row, ..]), mask.view()).unwrap()[[0, kept]],
-            all[[row, kept]]
-        );
+    for name in Model::BUILT_IN {
+        let model = Model::open(Path::new(name), &"ten-across".parse().unwrap()).unwrap();
+        let policy = model.policy::<TenAcross>(&Device::flex()).unwrap();
+        let batch =
+            BatchEnv::<TenAcross>::new(model.info.game.rules::<TenAcross>().unwrap(), model.info.env, 300)
+                .unwrap()
+                .buffers();
+        let all = policy.logits(batch.observations.view(), batch.masks.view()).unwrap();
+        for row in 0..300 {
+            let mut mask = batch.masks.slice(s![row..=row, ..]).to_owned();
+            let kept = mask.iter().position(|&legal| legal == 1).unwrap();
+            mask.slice_mut(s![.., kept + 1 + row % 9..]).fill(0);
+            assert_eq!(
+                policy.logits(batch.observations.slice(s![row..=row, ..]), mask.view()).unwrap()[[0, kept]],
+                all[[row, kept]]
+            );
+        }
     }
 }
 

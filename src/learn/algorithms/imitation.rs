@@ -39,7 +39,7 @@ impl<G: Solitaire, N: Network> Imitation<G, N> {
             .ok_or_else(|| Error::invalid("imitation.teacher is not set"))?;
         let (teacher, trained_on, teacher_checksum) =
             Teacher::open(&config.teacher, learner.config(), processor)?;
-        learner.train_on(&trained_on);
+        learner.train_on(&trained_on)?;
         Ok(Self { learner, config, teacher, state: ImitationState { games_shown: 0, teacher_checksum } })
     }
 }

@@ -36,8 +36,10 @@ const OPTIONAL_KEYS: &[&str] = &[
 ];
 const MAX_FILE_MB: u64 = 1;
 
+type Holds = fn(&Settings) -> bool;
+
 /// What a `[when.NAME]` table can wait for, each with its test. Where two apply, the later one wins.
-const SITUATIONS: &[(&str, fn(&Settings) -> bool)] = &[
+const SITUATIONS: &[(&str, Holds)] = &[
     ("no_assist", |settings| settings.get("env.assist") == Some(&false.into())),
     ("board", |settings| text(settings, "env.observation").is_some_and(|name| name == "board")),
     ("imitating", |settings| settings.contains_key(TEACHER)),
@@ -172,7 +174,11 @@ impl ConfigBuilder {
         let plain = merged(&layers, &[]);
         let situations: Vec<&str> =
             SITUATIONS.iter().filter(|(_, holds)| holds(&plain)).map(|(name, _)| *name).collect();
-        let mut settings = merged(&layers, &situations);
+        let (mut settings, asked) = (merged(&layers, &situations), merged(&self.layers, &situations));
+        // Of the built-in networks only the move scorer has `hidden`, so that key names it, whatever the encoding.
+        if asked.contains_key("network.hidden") && !asked.contains_key("network.name") {
+            settings.insert("network.name".into(), MoveScorer::NAME.into());
+        }
 
         // An unregistered network's keys are unknown, so they are taken as they come.
         let network = NetworkConfig::named(&text(&settings, "network.name").unwrap_or_default()).ok();
@@ -183,8 +189,10 @@ impl ConfigBuilder {
         let known_keys: Vec<&str> =
             known.keys().map(String::as_str).chain(OPTIONAL_KEYS.iter().copied()).collect();
         let is_known = |key: &str| {
+            // A table that does not apply may be meant for another network.
+            let is_unchecked = sizes.is_none() || !settings.contains_key(key);
             known_keys.contains(&key)
-                || (sizes.is_none() && key.strip_prefix("network.").is_some_and(|size| !size.contains('.')))
+                || (is_unchecked && key.strip_prefix("network.").is_some_and(|size| !size.contains('.')))
         };
         for layer in &self.layers {
             layer.check_keys(is_known, &known_keys).map_err(|error| layer.locate(error))?;
@@ -281,19 +289,8 @@ fn conditions(mut key: &str) -> (Vec<&str>, &str) {
     (situations, key)
 }
 
-/// Only the move scorer has `hidden`, so a config that sets it means that network, whatever the encoding.
-fn with_network_named(mut settings: Settings) -> Settings {
-    if settings.contains_key("network.hidden") {
-        settings.entry("network.name".into()).or_insert(MoveScorer::NAME.into());
-    }
-    settings
-}
-
 fn merged(layers: &[Layer], situations: &[&str]) -> Settings {
-    layers
-        .iter()
-        .map(|layer| with_network_named(layer.in_situations(situations)))
-        .fold(Settings::new(), overlaid)
+    layers.iter().map(|layer| layer.in_situations(situations)).fold(Settings::new(), overlaid)
 }
 
 /// Later `steps` replace earlier `seconds`, and the other way round.

@@ -53,7 +53,7 @@ pub fn recover(info: &mut ModelInfo, path: &Path, ancestors: usize) {
         info.trained_on = own;
     }
     let parent = init.filter(|_| ancestors > 0).and_then(|init| match Model::means_pretrained(&init) {
-        true => Model::pretrained(&info.game).ok(),
+        true => Model::open(&init, &info.game).ok(),
         false => Model::load_with_ancestors(&init, ancestors - 1).ok(),
     });
     if let Some(Model { info: parent, .. }) = parent {

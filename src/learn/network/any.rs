@@ -27,6 +27,9 @@ impl AnyNetwork {
     }
 }
 
+/// A parameter of any type.
+type Boxed = Box<dyn Any>;
+
 enum Change<'a> {
     Nothing,
     Fork(&'a Device),
@@ -34,7 +37,7 @@ enum Change<'a> {
     Train,
     Valid,
     Materialize,
-    Map(&'a mut dyn FnMut(Event<Box<dyn Any>>) -> Option<Box<dyn Any>>),
+    Map(&'a mut dyn FnMut(Event<Boxed>) -> Option<Boxed>),
 }
 
 /// What a walk over a module meets: a name and a container type on the way in and out, or a parameter.
@@ -121,14 +124,14 @@ impl<F: FnMut(Event<&dyn Any>)> ModuleVisitor for Relay<F> {
     }
 }
 
-impl<F: FnMut(Event<Box<dyn Any>>) -> Option<Box<dyn Any>>> Relay<F> {
+impl<F: FnMut(Event<Boxed>) -> Option<Boxed>> Relay<F> {
     fn mapped<P: Any>(&mut self, param: P) -> P {
         let mapped = self.0(Event::Parameter(Box::new(param))).and_then(|mapped| mapped.downcast().ok());
         *mapped.expect("a parameter of a registered network has at most four axes")
     }
 }
 
-impl<F: FnMut(Event<Box<dyn Any>>) -> Option<Box<dyn Any>>> ModuleMapper for Relay<F> {
+impl<F: FnMut(Event<Boxed>) -> Option<Boxed>> ModuleMapper for Relay<F> {
     fn enter_module(&mut self, name: &str, container: &str) {
         self.0(Event::Enter(name, container));
     }

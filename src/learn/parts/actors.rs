@@ -67,7 +67,7 @@ impl<G: Solitaire> Actors<G> {
             Ok(Games { games: vec![FinishedGame::default(); share], envs, random }.into())
         };
         let actors = (0..count).map(actor).collect::<Result<_>>()?;
-        learner.train_on(&TrainedOn::of(&deals));
+        learner.train_on(&TrainedOn::of(&deals))?;
         let deals_checksum = crc32fast::hash(&serde_json::to_vec(&deals).map_err(Error::invalid)?);
         Ok(Self { deals, deals_checksum, actors })
     }

@@ -14,7 +14,7 @@ use super::{Metrics, Samples};
 use crate::agents::PolicyAgent;
 use crate::deal::FIRST_VALIDATION_DEAL;
 use crate::env::{Deals, TrainedOn};
-use crate::eval::{EvalConfig, evaluate};
+use crate::eval::{EvalConfig, Tally, evaluate};
 use crate::interrupt::Interrupt;
 use crate::learn::network::{device_of, try_seeded};
 use crate::learn::{AnyNetwork, Batch, Model, ModelInfo, Network, NetworkPolicy, TrainConfig};
@@ -197,9 +197,15 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         self.shuffler = Random::stream(self.config.seed ^ SHUFFLE_STREAMS, clock.steps);
     }
 
-    /// Notes deals that the network learns from. No validation or final evaluation will play them.
-    pub fn train_on(&mut self, deals: &TrainedOn) {
+    /// Notes deals that the network learns from. No validation or final evaluation will play them,
+    /// so it is an error if that leaves too few.
+    pub fn train_on(&mut self, deals: &TrainedOn) -> Result<()> {
         self.trained_on = self.trained_on.union(deals);
+        let needed = self.config.report.validation_deals.max(self.config.report.evaluation_deals);
+        let unseen = self.unseen_deals(FIRST_VALIDATION_DEAL, needed).check_for_listing();
+        unseen.map_err(|_| {
+            Error::invalid("with those of the earlier runs, these deals leave none unseen to validate on")
+        })
     }
 
     fn lineage(&self) -> TrainedOn {
@@ -241,12 +247,12 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         Deals::Numbered { rules: self.rules, first: self.lineage().first_unseen(from, count), count }
     }
 
-    /// An agent's win rate on `count` validation deals.
+    /// An agent's games on `count` validation deals.
     pub(in crate::learn) fn validate(
         &self,
         agent: &PolicyAgent<NetworkPolicy<N>>,
         count: u64,
-    ) -> Result<f64> {
+    ) -> Result<Tally> {
         let play = || evaluate(agent, &self.unseen_deals(FIRST_VALIDATION_DEAL, count), &self.eval_config());
         // Saving after an interrupt needs a routine validation, so only a longer one can be stopped.
         let interrupt = if count > self.config.report.validation_deals {
@@ -254,14 +260,14 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         } else {
             Interrupt::default()
         };
-        Ok(interrupt.watch(play)?.summary().win_rate)
+        interrupt.watch(play)
     }
 
     /// The win rate on the validation deals, if the latest batch was due for it or was the last.
     pub fn validate_if_due(&self) -> Result<Option<f64>> {
         let (every, deals) = (self.config.report.validation_steps, self.config.report.validation_deals);
         let is_due = deals > 0 && (self.steps() / every > self.previous_steps / every || self.is_finished());
-        is_due.then(|| self.validate(&self.agent(), deals)).transpose()
+        is_due.then(|| Ok(self.validate(&self.agent(), deals)?.summary().win_rate)).transpose()
     }
 
     /// The clock, the network and the optimiser. Those two are in Burn's own format, since the

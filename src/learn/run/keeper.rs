@@ -2,13 +2,16 @@
 //!
 //! That is the last one, since the best of many noisy validations is often only the luckiest. But if
 //! the best validated network is clearly better, it is that one. And a finished run that went on from
-//! a model stands for that model unless it has found one that wins at least as often.
+//! a model stands for that model unless validation shows that the other loses next to nothing.
 
 use serde::{Deserialize, Serialize};
 
 use crate::learn::{Learner, Model, Network};
 use crate::stats::wilson_interval;
 use crate::{Result, Solitaire};
+
+/// A run gives up its start only for a network whose paired 95% interval rules out a larger loss than this.
+const TOLERATED_LOSS: f64 = 0.002;
 
 /// A network's result on the run's validation deals.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,7 +49,8 @@ impl Keeper {
     ) -> Result<()> {
         let deals = learner.config().report.validation_deals;
         if self.best.is_none() && deals > 0 {
-            let win_rate = learner.validate(&learner.earlier_agent(learner.start())?, deals)?;
+            let win_rate =
+                learner.validate(&learner.earlier_agent(learner.start())?, deals)?.summary().win_rate;
             self.best = Some((learner.start().clone(), Validation { steps: 0, win_rate }));
         }
         if let (Some(win_rate), Some((_, best))) = (win_rate, &self.best)
@@ -57,44 +61,69 @@ impl Keeper {
         Ok(())
     }
 
-    /// The earlier network that the run should stand for, if any. `win_rate` is the present one's validation, if it has had one.
+    /// The earlier network that the run should stand for, if any. `win_rate` is the present one's
+    /// validation, if it has had one.
     pub fn rival<'a, G: Solitaire, N: Network>(
         &'a self,
         learner: &'a Learner<G, N>,
         win_rate: Option<f64>,
     ) -> Result<Option<(&'a Model, Choice)>> {
         let Some((best_model, best)) = &self.best else { return Ok(None) };
-        let (report, is_final) = (&learner.config().report, learner.is_finished());
-        // The final choice gets more deals, since a point of difference matters there.
-        let deals = if is_final {
-            report.validation_deals.max(report.evaluation_deals)
-        } else {
-            report.validation_deals
-        };
-        let went_on = is_final && learner.start().info.steps > 0;
-        let is_best = best.steps == learner.steps();
-        if is_best && !went_on {
-            return Ok(None);
+        if learner.is_finished() {
+            return play_off(learner, best_model, best.steps);
         }
-        let rate_of = |model| learner.validate(&learner.earlier_agent(model)?, deals);
-        let last_win_rate = match win_rate.filter(|_| !is_final) {
+        let deals = learner.config().report.validation_deals;
+        let last_win_rate = match win_rate {
             Some(known) => known,
-            None => learner.validate(&learner.agent(), deals)?,
+            None => learner.validate(&learner.agent(), deals)?.summary().win_rate,
         };
-        let choice = |model, steps, win_rate| Some((model, Choice { steps, deals, win_rate, last_win_rate }));
-        let mut chosen = None;
-        if !is_best && !(went_on && best.steps == 0) {
-            let rate = if is_final { rate_of(best_model)? } else { best.win_rate };
-            if rate > wilson_interval((last_win_rate * deals as f64).round() as u64, deals)[1] {
-                chosen = choice(best_model, best.steps, rate);
-            }
-        }
-        if went_on {
-            let rate = rate_of(learner.start())?;
-            if rate > chosen.map_or(last_win_rate, |(_, choice)| choice.win_rate) {
-                chosen = choice(learner.start(), 0, rate);
-            }
-        }
-        Ok(chosen)
+        let choice = Choice { steps: best.steps, deals, win_rate: best.win_rate, last_win_rate };
+        Ok(choice.is_clear().then_some((best_model, choice)))
     }
+}
+
+impl Choice {
+    /// Whether the chosen network's rate lies above the last one's 95% interval.
+    fn is_clear(&self) -> bool {
+        self.win_rate
+            > wilson_interval((self.last_win_rate * self.deals as f64).round() as u64, self.deals)[1]
+    }
+}
+
+/// The final choice, which gets more deals because a point of difference matters there.
+fn play_off<'a, G: Solitaire, N: Network>(
+    learner: &'a Learner<G, N>,
+    best: &'a Model,
+    best_steps: u64,
+) -> Result<Option<(&'a Model, Choice)>> {
+    let went_on = learner.start().info.steps > 0;
+    let has_rival = best_steps != learner.steps() && (best_steps > 0 || !went_on);
+    if !has_rival && !went_on {
+        return Ok(None);
+    }
+    let report = &learner.config().report;
+    let deals = report.validation_deals.max(report.evaluation_deals);
+    let last = learner.validate(&learner.agent(), deals)?;
+    let challenge = |model: &'a Model, steps| -> Result<_> {
+        let tally = learner.validate(&learner.earlier_agent(model)?, deals)?;
+        let choice = Choice {
+            steps,
+            deals,
+            win_rate: tally.summary().win_rate,
+            last_win_rate: last.summary().win_rate,
+        };
+        Ok((tally, (model, choice)))
+    };
+    let mut chosen = has_rival
+        .then(|| challenge(best, best_steps))
+        .transpose()?
+        .filter(|(_, (_, choice))| choice.is_clear());
+    if went_on {
+        let (start, leader) =
+            (challenge(learner.start(), 0)?, chosen.as_ref().map_or(&last, |(tally, _)| tally));
+        if leader.try_difference_from(&start.0)?.ci95[0] < -TOLERATED_LOSS {
+            chosen = Some(start);
+        }
+    }
+    Ok(chosen.map(|(_, chosen)| chosen))
 }

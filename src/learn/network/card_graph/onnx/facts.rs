@@ -154,7 +154,8 @@ impl<'a> Table<'a> {
 
         // By node and other node.
         let same_stack = g.equal(stack, flipped(g, stack));
-        let in_own_stack: [(u8, fn(usize, usize) -> bool); 4] = [
+        type Holds = fn(usize, usize) -> bool;
+        let in_own_stack: [(u8, Holds); 4] = [
             (OVER, |node, other| other > node),
             (UNDER, |node, other| other < node),
             (DIRECTLY_OVER, |node, other| other == node + 1),
