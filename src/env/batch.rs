@@ -301,7 +301,7 @@ impl<G: Solitaire, R: Fn(&G, &G, f32) -> f32 + Sync> Stepper<'_, G, R> {
     fn run(&self, rows: &mut [Row<G>], actions: &[Action], out: TransitionsMut) {
         // Writing the board takes no longer than a call, so it gets a loop into which it is inlined.
         let first = &G::ENCODERS[0];
-        match self.encoder.spec.encoding() == first.spec.encoding() {
+        match (self.encoder.spec.name, self.encoder.spec.version) == (first.spec.name, first.spec.version) {
             true => self.run_with(first, rows, actions, out),
             false => self.run_with(&self.encoder, rows, actions, out),
         }

@@ -12,6 +12,8 @@ const FAILURES_KEPT: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "")]
+// So that a game's tables lie on the cache lines in the same way in every row.
+#[repr(align(64))]
 pub struct Row<G: Solitaire> {
     pub episode: Episode<G>,
     random: Random,

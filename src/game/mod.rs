@@ -141,6 +141,7 @@ pub trait Assist: Game {
     }
 
     /// Won, lost or still playing.
+    #[inline(always)]
     fn outcome(&self) -> Outcome {
         match (self.is_won(), self.assisted_actions().is_empty()) {
             (true, _) => Outcome::Won,

@@ -46,6 +46,15 @@ impl Batch {
         self.bounds.truncate(1);
     }
 
+    /// Makes room for this many more positions and legal moves.
+    pub fn reserve(&mut self, positions: usize, moves: usize) {
+        self.position_bytes.reserve(positions * self.position_len);
+        self.bounds.reserve(positions);
+        self.move_bytes.reserve(moves * self.move_len);
+        self.actions.reserve(moves);
+        self.owners.reserve(moves);
+    }
+
     /// Adds a position.
     pub fn push(&mut self, observation: &[u8], legal: ActionSet) {
         let (position, per_move) = observation.split_at(self.position_len);
@@ -164,12 +173,18 @@ impl Batch {
     pub fn log_softmax(&self, logits: Tensor<1>) -> Tensor<1> {
         // Subtracting a constant changes neither the result nor the gradient, and keeps `exp` finite.
         let mut highest = numbers(logits.clone()).expect("a float tensor reads as f32");
+        let mut is_extreme = false;
         for position in 0..self.positions() {
             let logits = &mut highest[self.moves_of(position)];
-            logits.fill(logits.iter().copied().fold(f32::MIN, f32::max));
+            let (low, high) = logits
+                .iter()
+                .fold((f32::MAX, f32::MIN), |(low, high), &logit| (low.min(logit), high.max(logit)));
+            is_extreme |= low - high < MASKED_LOGIT;
+            logits.fill(high);
         }
         let highest = Tensor::from_floats(highest.as_slice(), &logits.device());
-        let shifted = (logits - highest).clamp_min(MASKED_LOGIT);
+        // The difference can overflow; clamping takes time, so it is done only then.
+        let shifted = if is_extreme { (logits - highest).clamp_min(MASKED_LOGIT) } else { logits - highest };
         let log_totals = self.sum_over_moves(shifted.clone().exp()).log();
         shifted - self.repeat_for_moves(log_totals.unsqueeze_dim(1)).squeeze_dim(1)
     }

@@ -146,6 +146,9 @@ impl<G: Solitaire> Actor<G> {
     ) -> Result<Shard<Experience>> {
         let (envs, spec) = (self.state.envs.envs(), self.state.envs.spec());
         let mut shard = Shard::new(spec);
+        let moves: usize = self.state.envs.episodes().map(|episode| episode.legal_actions().len()).sum();
+        shard.positions.reserve(length * envs, length * moves * 5 / 4);
+        shard.rows.reserve(length * envs);
         // The last positions of truncated games, and the steps that led to them.
         let (mut cut_short, mut truncating_steps) = (Batch::new(spec), Vec::new());
         for _ in 0..length {

@@ -122,6 +122,8 @@ pub struct Chunk<'a, S> {
 impl<'a, S> Chunk<'a, S> {
     pub(super) fn new(shard: &'a Shard<S>, indices: &[usize], device: &Device) -> Self {
         let mut positions = Batch::new(*shard.positions.spec());
+        positions
+            .reserve(indices.len(), indices.iter().map(|&index| shard.positions.moves_of(index).len()).sum());
         indices.iter().for_each(|&index| positions.push_from(&shard.positions, index));
         Self {
             positions,
