@@ -2,8 +2,8 @@
 
 use ndarray::{ArrayViewMut1, ArrayViewMut2, Axis};
 
-use super::Samples;
 use super::metrics::Moments;
+use super::{Samples, Shard};
 
 /// One step of one environment.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -49,13 +49,15 @@ impl Rollout {
     /// discount `gamma` and the decay `lambda`.
     pub fn estimate_advantages(&mut self, gamma: f64, lambda: f64) {
         let (gamma, lambda) = (gamma as f32, lambda as f32);
-        for mut trajectory in self.trajectories() {
-            let mut later = 0.0;
-            for step in trajectory.iter_mut().rev() {
+        // In the order of memory: another thread's cache has these rows, and strides would fetch them one by one.
+        for Shard { rows: steps, .. } in &mut self.samples.shards {
+            let envs = steps.len() / self.length;
+            for index in (0..steps.len()).rev() {
+                let later = steps.get(index + envs).map_or(0.0, |next| next.advantage);
+                let step = &mut steps[index];
                 let td_error = step.reward + gamma * step.next_value - step.value;
                 step.advantage = td_error + if step.ends_game { 0.0 } else { gamma * lambda * later };
                 step.value_target = step.value + step.advantage;
-                later = step.advantage;
             }
         }
     }
