@@ -2,8 +2,10 @@
 
 mod arguments;
 mod bench;
+mod compare;
 mod eval;
 mod export;
+mod hint;
 mod history;
 mod output;
 mod play;
@@ -12,6 +14,7 @@ mod recorder;
 mod replay;
 mod screen;
 mod solve;
+mod sweep;
 mod table;
 mod train;
 
@@ -35,6 +38,14 @@ enum Command {
         after_help = "Example:\n  solitaire-gym train tournament --steps 1e7 --set ppo.entropy=0.05 --out runs/mine"
     )]
     Train(train::Arguments),
+    /// Train every combination of some settings on several seeds, then compare them
+    #[command(
+        after_help = "Example:\n  solitaire-gym sweep tournament --vary ppo.entropy=0.02,0.1 --seeds 5 --steps 5e6 --out runs/entropy"
+    )]
+    Sweep(sweep::Arguments),
+    /// Compare the settings of sweeps and runs, over their seeds
+    #[command(after_help = "Example:\n  solitaire-gym compare runs/entropy --report report.html")]
+    Compare(compare::Arguments),
     /// Play agents on the same deals and compare them
     #[command(
         after_help = "Example:\n  solitaire-gym eval tournament --agent greedy runs/mine pretrained --report report.html"
@@ -49,6 +60,9 @@ enum Command {
     /// Decide which deals can be won, seeing every card
     #[command(after_help = "Example:\n  solitaire-gym solve ten-across --deals 1000 --record solved.jsonl")]
     Solve(solve::Arguments),
+    /// Rank the moves after each record's last one
+    #[command(after_help = "Example:\n  solitaire-gym hint game.jsonl --agent pretrained")]
+    Hint(hint::Arguments),
     /// Play in the terminal, or watch an agent
     #[command(after_help = "Example:\n  solitaire-gym play tournament --deal 7 --agent pretrained")]
     Play(play::Arguments),
@@ -62,10 +76,13 @@ enum Command {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Train(arguments) => train::run(&arguments),
+        Command::Sweep(arguments) => sweep::run(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
         Command::Solve(arguments) => solve::run(&arguments),
+        Command::Hint(arguments) => hint::run(&arguments),
         Command::Play(arguments) => play::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
     };

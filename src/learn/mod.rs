@@ -31,6 +31,7 @@
 mod agent;
 mod algorithms;
 mod config;
+pub mod experiment;
 mod model;
 pub mod network;
 pub mod parts;

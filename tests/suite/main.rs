@@ -5,6 +5,8 @@ mod accessors;
 mod board_network;
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod comparisons;
 #[cfg(feature = "learn")]
 mod config;
 mod conformance;
@@ -19,8 +21,12 @@ mod files;
 #[cfg(feature = "cli")]
 mod imitation;
 mod interruptions;
+#[cfg(feature = "cli")]
+mod onnx_agents;
 #[cfg(feature = "learn")]
 mod parts;
+#[cfg(feature = "cli")]
+mod positions;
 mod records;
 mod reference;
 #[cfg(feature = "cli")]
@@ -29,6 +35,8 @@ mod search;
 #[cfg(all(feature = "cli", unix))]
 mod signals;
 mod support;
+#[cfg(feature = "cli")]
+mod sweeps;
 mod trained_on;
 #[cfg(feature = "learn")]
 mod training;
