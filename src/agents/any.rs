@@ -4,9 +4,8 @@
 
 use std::any::Any;
 
-use super::{Agent, Policy, Seat};
+use super::{Agent, Policy, Seat, one_each};
 use crate::env::Episode;
-use crate::error::ensure;
 use crate::{Action, Outcome, Result, Solitaire};
 
 /// Any [`Agent`], in a form that can be boxed. Every agent implements it.
@@ -17,11 +16,17 @@ pub trait AnyAgent<G: Solitaire>: Sync {
     /// An action for each of `seats`, which came from [`AnyAgent::seats`].
     fn choose(&self, seats: &mut dyn Seats<G>) -> Result<Vec<Action>>;
 
+    /// An action for those seats that have one after a step of [thinking](Agent::think).
+    fn choose_some(&self, seats: &mut dyn Seats<G>) -> Result<Vec<Option<Action>>>;
+
     /// See [`Agent::batch_size`].
     fn most_seats(&self) -> usize;
 
     /// See [`Agent::policy`].
     fn as_policy(&self) -> Option<&dyn Policy>;
+
+    /// See [`Agent::looks_ahead`].
+    fn is_lookahead(&self) -> bool;
 }
 
 /// The games that one agent is playing, by row.
@@ -40,11 +45,20 @@ pub trait Seats<G: Solitaire>: Any + Send + Sync {
 
     /// The real game, hidden cards included.
     fn episode(&self, row: usize) -> &Episode<G>;
+
+    /// See [`Seat::network_positions`].
+    fn network_positions(&self, row: usize) -> u64;
 }
 
 struct SeatList<G: Solitaire, Memory> {
     seats: Vec<Seat<G, Memory>>,
     skip_repeats: bool,
+}
+
+impl<G: Solitaire, Memory: 'static> SeatList<G, Memory> {
+    fn of(seats: &mut dyn Seats<G>) -> &mut [Seat<G, Memory>] {
+        &mut (seats as &mut dyn Any).downcast_mut::<Self>().expect("the seats are this agent's").seats
+    }
 }
 
 impl<G: Solitaire, Memory: Default + Send + Sync + 'static> Seats<G> for SeatList<G, Memory> {
@@ -67,6 +81,10 @@ impl<G: Solitaire, Memory: Default + Send + Sync + 'static> Seats<G> for SeatLis
     fn episode(&self, row: usize) -> &Episode<G> {
         self.seats[row].episode()
     }
+
+    fn network_positions(&self, row: usize) -> u64 {
+        self.seats[row].network_positions
+    }
 }
 
 impl<G: Solitaire, A: Agent<G>> AnyAgent<G> for A {
@@ -75,16 +93,14 @@ impl<G: Solitaire, A: Agent<G>> AnyAgent<G> for A {
     }
 
     fn choose(&self, seats: &mut dyn Seats<G>) -> Result<Vec<Action>> {
-        let list = (seats as &mut dyn Any).downcast_mut::<SeatList<G, A::Memory>>();
-        let seats = &mut list.expect("the seats are this agent's").seats;
-        let actions = self.act(seats)?;
-        ensure!(
-            actions.len() == seats.len(),
-            "the agent gave {} actions for {} games",
-            actions.len(),
-            seats.len()
-        );
-        Ok(actions)
+        let seats = SeatList::of(seats);
+        one_each(self.act(seats)?, seats.len())
+    }
+
+    fn choose_some(&self, seats: &mut dyn Seats<G>) -> Result<Vec<Option<Action>>> {
+        let seats = SeatList::of(seats);
+        let mut actions = vec![None; seats.len()];
+        self.think(seats, &mut actions).map(|()| actions)
     }
 
     fn most_seats(&self) -> usize {
@@ -93,5 +109,9 @@ impl<G: Solitaire, A: Agent<G>> AnyAgent<G> for A {
 
     fn as_policy(&self) -> Option<&dyn Policy> {
         self.policy()
+    }
+
+    fn is_lookahead(&self) -> bool {
+        self.looks_ahead()
     }
 }

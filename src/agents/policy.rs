@@ -64,6 +64,7 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
         check_shape(&logits, &masks)?;
 
         let choose = |(seat, logits): (&mut Seat<G>, ndarray::ArrayView1<f32>)| {
+            seat.network_positions += 1;
             let scored = seat.allowed().iter().map(|action| (action, logits[action]));
             ensure!(
                 scored.clone().all(|(_, logit)| !logit.is_nan()),
@@ -134,11 +135,23 @@ pub fn assess_episodes<'a, G: Solitaire>(
         views(policy, episodes.clone().map(|episode| (episode, episode.legal_actions())))?;
     let (logits, values) = policy.assess(observations.view(), masks.view())?;
     check_shape(&logits, &masks)?;
-    let opinion = |(row, episode): (usize, &Episode<G>)| Opinion {
-        probabilities: softmax(episode.legal_actions().iter().map(|action| logits[[row, action]])).to_vec(),
-        value: values.as_ref().and_then(|values| values.get(row).copied()),
+    if let Some(values) = &values {
+        ensure!(
+            values.len() == masks.nrows(),
+            "the policy gave {} values for {} positions",
+            values.len(),
+            masks.nrows()
+        );
+    }
+    let opinion = |(row, episode): (usize, &Episode<G>)| {
+        let logits = episode.legal_actions().iter().map(|action| logits[[row, action]]);
+        ensure!(logits.clone().all(|logit| !logit.is_nan()), "the policy gave NaN for a legal action");
+        Ok(Opinion {
+            probabilities: softmax(logits).to_vec(),
+            value: values.as_ref().map(|values| values[row]),
+        })
     };
-    Ok(episodes.enumerate().map(opinion).collect())
+    episodes.enumerate().map(opinion).collect()
 }
 
 #[inline]

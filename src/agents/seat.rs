@@ -23,6 +23,8 @@ pub struct Seat<G: Solitaire, Memory = ()> {
     pub random: Random,
     /// The agent's own notes on this game.
     pub memory: Memory,
+    /// How many positions the agent has shown a network in this game. An evaluation gives their mean.
+    pub network_positions: u64,
 }
 
 impl<G: Solitaire, Memory: Default> Seat<G, Memory> {
@@ -36,6 +38,7 @@ impl<G: Solitaire, Memory: Default> Seat<G, Memory> {
                 .then(|| HashSet::with_capacity_and_hasher(64, FixedState::default())),
             random: Random::stream(seed ^ AGENT_STREAMS, index),
             memory: Memory::default(),
+            network_positions: 0,
         };
         seat.refresh();
         seat

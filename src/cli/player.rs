@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::agents::BuiltIn;
+use crate::agents::{BuiltIn, DEFAULT_LOOKAHEAD_BUDGET};
 use crate::cli::arguments::count;
 use crate::cli::output::note;
 use crate::learn::{AgentOptions, NamedAgent, Processor, open_agent};
@@ -16,6 +16,9 @@ pub struct PlayerArguments {
     /// The most positions that `search` looks at in one search
     #[arg(long, value_name = "NODES", default_value_t = BuiltIn::DEFAULT_NODES, value_parser = count)]
     budget: u64,
+    /// The most positions that `NETWORK+lookahead` rates in its search for a win; while cards are unseen, a move gets a hundredth of it
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_LOOKAHEAD_BUDGET, value_parser = count)]
+    lookahead_budget: u64,
     /// A network draws its action instead of playing the most probable
     #[arg(long)]
     sample: bool,
@@ -35,8 +38,12 @@ pub struct PlayerArguments {
 
 impl PlayerArguments {
     pub fn agent<G: Solitaire>(&self, name: &str, game: &GameSpec) -> Result<NamedAgent<G>> {
-        let Self { budget, sample, allow_repeats, device: processor, .. } = *self;
-        let agent = open_agent(name, game, &AgentOptions { budget, sample, allow_repeats, processor })?;
+        let Self { budget, lookahead_budget, sample, allow_repeats, device: processor, .. } = *self;
+        let agent = open_agent(
+            name,
+            game,
+            &AgentOptions { budget, lookahead_budget, sample, allow_repeats, processor },
+        )?;
         if let Some(info) = agent.info() {
             if info.game.options() != game.options() {
                 note(format_args!("note: {name} was trained on other rules: {}", info.game));

@@ -49,6 +49,11 @@ impl<G: Solitaire> Episode<G> {
         &self.config
     }
 
+    /// The same game with another reward for the steps to come.
+    pub(crate) fn with_reward(self, reward: Reward) -> Self {
+        Self { config: EnvConfig { reward, ..self.config }, ..self }
+    }
+
     /// The number of actions so far.
     #[inline]
     pub fn steps(&self) -> u32 {
@@ -106,7 +111,7 @@ impl<G: Solitaire> Episode<G> {
 
     /// Takes an action that is known to be legal.
     #[inline(always)]
-    pub(super) fn advance(&mut self, action: Action) -> Step {
+    pub(crate) fn advance(&mut self, action: Action) -> Step {
         self.game.apply_with(self.config.assist, action, |_, _| ());
         self.steps += 1;
         let before = self.progress;

@@ -48,6 +48,8 @@ pub struct PlayedGame<G: Solitaire> {
     pub outcome: Outcome,
     /// The cards on the foundations at the end.
     pub cards_built: u32,
+    /// The positions that the agent showed a network.
+    pub network_positions: u64,
 }
 
 impl<G: Solitaire> PlayedGame<G> {
@@ -100,6 +102,7 @@ pub fn evaluate_watching<G: Solitaire, Digest: Send>(
     parallel::in_order(config.threads, jobs, work, |(games, ending)| {
         for (digest, identity, game) in games {
             tally.add(game.outcome, game.actions.len() as u64, game.cards_built);
+            tally.network_positions += game.network_positions;
             tally.trained_deals += u64::from(trained_on.is_some_and(|deals| deals.contains(&game.start)));
             played.push(identity);
             watch(&game, digest)?;
@@ -151,19 +154,22 @@ fn play_into<G: Solitaire>(
                 actions: Vec::new(),
                 outcome,
                 cards_built,
+                network_positions: 0,
             });
         }
         if playing.is_empty() {
             return Ok(());
         }
         interrupt::check()?;
-        for (row, action) in agent.choose(seats.as_mut())?.into_iter().enumerate().rev() {
+        for (row, action) in agent.choose_some(seats.as_mut())?.into_iter().enumerate().rev() {
+            let Some(action) = action else { continue };
             let game = &mut games[playing[row]];
             let outcome =
                 seats.play(row, action).map_err(|error| error.at(format_args!("game {}", game.index)))?;
             game.actions.push(action as u8);
             if outcome != Outcome::Playing {
                 (game.outcome, game.cards_built) = (outcome, seats.episode(row).game().cards_built());
+                game.network_positions = seats.network_positions(row);
                 seats.swap_remove(row);
                 playing.swap_remove(row);
             }

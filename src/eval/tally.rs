@@ -24,6 +24,8 @@ pub struct Tally {
     won: Vec<u64>,
     #[serde(default)]
     pub(super) trained_deals: u64,
+    #[serde(default)]
+    pub(super) network_positions: u64,
     /// `None` if it was counted by hand, or stored by a release that did not keep this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) played: Option<Played>,
@@ -61,6 +63,9 @@ pub struct Summary {
     /// How many of the deals the agent was trained on.
     #[serde(default)]
     pub trained_deals: u64,
+    /// The mean number of positions that the agent showed a network in a game.
+    #[serde(default)]
+    pub network_positions: f64,
     /// The wall time.
     pub seconds: f64,
 }
@@ -143,6 +148,7 @@ impl Tally {
         self.moves_in_wins += later.moves_in_wins;
         self.cards_built += later.cards_built;
         self.trained_deals += later.trained_deals;
+        self.network_positions += later.network_positions;
         self.seconds += later.seconds;
         Ok(())
     }
@@ -165,6 +171,7 @@ impl Tally {
             max_steps: self.played.as_ref().map(|played| played.max_steps),
             first_deal: self.played.as_ref().and_then(|played| played.first_deal),
             trained_deals: self.trained_deals,
+            network_positions: per_deal(self.network_positions),
             seconds: self.seconds,
         }
     }

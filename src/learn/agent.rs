@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Model, ModelInfo, Processor};
-use crate::agents::{AnyAgent, BuiltIn, PolicyAgent};
+use crate::agents::{AnyAgent, BuiltIn, DEFAULT_LOOKAHEAD_BUDGET, Lookahead, PolicyAgent};
 use crate::{EnvConfig, Error, GameSpec, Result, Solitaire};
 
 /// How a named agent plays. Each option concerns only the agents that it names.
@@ -11,6 +11,8 @@ use crate::{EnvConfig, Error, GameSpec, Result, Solitaire};
 pub struct AgentOptions {
     /// The most positions that `search` looks at in one search.
     pub budget: u64,
+    /// The budget of a network with `+lookahead`; see [`Lookahead::new`].
+    pub lookahead_budget: u64,
     /// A network draws its action instead of playing the most probable.
     pub sample: bool,
     /// A network may return to an earlier position.
@@ -23,6 +25,7 @@ impl Default for AgentOptions {
     fn default() -> Self {
         Self {
             budget: BuiltIn::DEFAULT_NODES,
+            lookahead_budget: DEFAULT_LOOKAHEAD_BUDGET,
             sample: false,
             allow_repeats: false,
             processor: Processor::Cpu,
@@ -47,6 +50,7 @@ impl<G: Solitaire> NamedAgent<G> {
 
 /// Whether a name is that of a built-in agent or model, and so no path.
 pub(super) fn is_built_in(name: &str) -> bool {
+    let name = name.strip_suffix("+lookahead").unwrap_or(name);
     name.parse::<BuiltIn>().is_ok() || Model::means_pretrained(Path::new(name))
 }
 
@@ -60,7 +64,8 @@ pub fn open_agent<G: Solitaire>(
     game: &GameSpec,
     options: &AgentOptions,
 ) -> Result<NamedAgent<G>> {
-    let AgentOptions { budget, sample, allow_repeats, processor } = *options;
+    let AgentOptions { budget, lookahead_budget, sample, allow_repeats, processor } = *options;
+    let (name, looks_ahead) = name.strip_suffix("+lookahead").map_or((name, false), |name| (name, true));
     let (device, path) = (processor.device()?, Path::new(name));
     if let Ok(agent) = name.parse::<BuiltIn>() {
         return Ok(NamedAgent { agent: Box::new(agent.with_budget(budget)?), model: None });
@@ -71,6 +76,11 @@ pub fn open_agent<G: Solitaire>(
     }
     let model = Model::open(path, game)?;
     let policy = model.policy::<G>(&device).map_err(|error| error.at(name))?;
+    if looks_ahead {
+        let agent = Lookahead::new::<G>(policy, game.rules::<G>()?, model.info.env, lookahead_budget)?;
+        eprintln!("{:?}", agent.reward());
+        return Ok(NamedAgent { agent: Box::new(agent), model: Some(model) });
+    }
     let agent = PolicyAgent { policy, sample, allow_repeats, batch_size: processor.batch_size() };
     Ok(NamedAgent { agent: Box::new(agent), model: Some(model) })
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::agents::{AnyAgent, Policy, assess_episodes};
+use crate::agents::{AnyAgent, assess_episodes};
 use crate::env::{Deals, Episode, Start, TrainedOn};
 use crate::error::ensure;
 use crate::eval::{EvalConfig, PlayedGame, play};
+use crate::learn::config::teaching_budget;
 use crate::learn::parts::Shard;
 use crate::learn::{AgentOptions, Processor, TrainConfig, open_agent};
 use crate::record::{self, Record, Replay};
@@ -16,6 +17,10 @@ use crate::{Action, EnvConfig, GameSpec, Outcome, Random, Result, Solitaire};
 
 /// Keeps the generators that choose a teacher's games apart from the others of a seed.
 const TEACHER_STREAMS: u64 = 0x74_6561_6368_6572;
+
+/// A lookahead's move moves its policy's probabilities this far towards itself. All the way would
+/// teach a certainty that leaves the pupil's own lookahead no second choice.
+const LOOKAHEAD_MOVE_SHARE: f32 = 0.5;
 
 /// What the teacher made of a position.
 pub struct Lesson {
@@ -29,6 +34,7 @@ pub struct Teacher<G: Solitaire> {
     env: EnvConfig,
     seed: u64,
     gamma: f32,
+    lambda: f32,
 }
 
 enum Source<G: Solitaire> {
@@ -57,12 +63,12 @@ impl<G: Solitaire> Teacher<G> {
             Random::new(config.seed ^ TEACHER_STREAMS).shuffle(&mut lines);
             (Source::Records(lines), TrainedOn::of(&Deals::Listed(starts)))
         } else {
+            let lookahead_budget =
+                config.imitation.as_ref().map_or(teaching_budget(), |imitation| imitation.lookahead_budget);
             // A network that samples shows its pupil more kinds of position.
-            let named = open_agent::<G>(
-                name,
-                &game,
-                &AgentOptions { sample: true, processor, ..AgentOptions::default() },
-            )?;
+            let options =
+                AgentOptions { sample: true, lookahead_budget, processor, ..AgentOptions::default() };
+            let named = open_agent::<G>(name, &game, &options)?;
             let deals = config.training_deals::<G>()?;
             deals.check_for_drawing(config.env)?;
             let mut trained_on = TrainedOn::of(&deals);
@@ -79,7 +85,8 @@ impl<G: Solitaire> Teacher<G> {
             }
             (Source::Agent(named.agent, deals), trained_on)
         };
-        let teacher = Self { source, env: config.env, seed: config.seed, gamma: config.ppo.gamma as f32 };
+        let (gamma, lambda) = (config.ppo.gamma as f32, config.ppo.lambda as f32);
+        let teacher = Self { source, env: config.env, seed: config.seed, gamma, lambda };
         Ok((teacher, trained_on, checksum.digest()))
     }
 
@@ -118,32 +125,37 @@ impl<G: Solitaire> Teacher<G> {
         Ok((shard, wins))
     }
 
-    fn policy(&self) -> Option<&dyn Policy> {
-        match &self.source {
-            Source::Agent(agent, _) => agent.as_policy(),
-            Source::Records(_) => None,
-        }
-    }
-
     /// The moves that were made and the returns that followed, unless a policy knows better.
     fn lessons(&self, decisions: &[(Episode<G>, Action)]) -> Result<Vec<Lesson>> {
-        let (mut lessons, mut value) = (Vec::with_capacity(decisions.len()), 0.0);
-        for &(mut episode, action) in decisions.iter().rev() {
-            let probabilities =
-                episode.legal_actions().iter().map(|legal| f32::from(legal == action)).collect();
-            value = episode.step(action)?.reward + self.gamma * value;
-            lessons.push(Lesson { probabilities, value });
+        let agent = match &self.source {
+            Source::Agent(agent, _) => Some(agent),
+            Source::Records(_) => None,
+        };
+        let opinions = match agent.and_then(|agent| agent.as_policy()).filter(|_| !decisions.is_empty()) {
+            Some(policy) => assess_episodes(policy, decisions.iter().map(|(episode, _)| episode))?,
+            None => Vec::new(),
+        };
+        // The share of a lesson that comes from what the teacher did, and not from what its policy thinks.
+        let (from_move, from_return) = match agent {
+            Some(agent) if agent.is_lookahead() => (LOOKAHEAD_MOVE_SHARE, self.lambda),
+            _ => (0.0, 0.0),
+        };
+        let (mut lessons, mut later) = (Vec::with_capacity(decisions.len()), 0.0);
+        for (index, &(mut episode, action)) in decisions.iter().enumerate().rev() {
+            let (opinion, legal) = (opinions.get(index), episode.legal_actions());
+            let mut probabilities: Vec<f32> = legal.iter().map(|legal| f32::from(legal == action)).collect();
+            for (made, thought) in
+                probabilities.iter_mut().zip(opinion.iter().flat_map(|opinion| &opinion.probabilities))
+            {
+                *made = from_move * *made + (1.0 - from_move) * thought;
+            }
+            let followed = episode.step(action)?.reward + self.gamma * later;
+            let thought = opinion.and_then(|opinion| opinion.value);
+            later =
+                thought.map_or(followed, |thought| from_return * followed + (1.0 - from_return) * thought);
+            lessons.push(Lesson { probabilities, value: later });
         }
         lessons.reverse();
-        if let Some(policy) = self.policy().filter(|_| !decisions.is_empty()) {
-            let opinions = assess_episodes(policy, decisions.iter().map(|(episode, _)| episode))?;
-            for (lesson, opinion) in lessons.iter_mut().zip(opinions) {
-                *lesson = Lesson {
-                    probabilities: opinion.probabilities,
-                    value: opinion.value.unwrap_or(lesson.value),
-                };
-            }
-        }
         Ok(lessons)
     }
 }

@@ -82,6 +82,7 @@ impl TrainConfig {
         )?;
         within("deals.count", deals.count.unwrap_or(1), 1..=i64::MAX as u64)?;
         within("deals.revisit", deals.revisit, 0.0..=0.99)?;
+        within("deals.restart", deals.restart, 0.0..=0.99)?;
         self.ppo.find_fault()?;
         self.imitation.iter().try_for_each(ImitationConfig::find_fault)?;
         within("report.validation_steps", report.validation_steps, 1..=MAX_STEPS)?;

@@ -61,6 +61,9 @@ pub struct DealsConfig {
     pub positions: Option<PathBuf>,
     /// The share of games that return to a deal that was recently not won.
     pub revisit: f64,
+    /// The share of the games that are not won which are played again from one of their positions.
+    #[serde(default)]
+    pub restart: f64,
 }
 
 /// The settings of PPO.
@@ -117,12 +120,19 @@ impl PpoConfig {
     }
 }
 
+pub(super) fn teaching_budget() -> u64 {
+    5000
+}
+
 /// The settings of imitation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ImitationConfig {
     /// An agent's name, or a `.jsonl` file of records.
     pub teacher: String,
+    /// The budget of a teacher with `+lookahead`.
+    #[serde(default = "teaching_budget")]
+    pub lookahead_budget: u64,
     /// The teacher's games in a batch.
     pub games: u64,
     /// The positions of one optimiser step.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Experience, FinishedGame, Learner, Rollout, Samples, Shard};
 use crate::agents::sample_softmax;
-use crate::env::{Deals, TrainedOn, Transitions};
+use crate::env::{Deals, Start, TrainedOn, Transitions};
 use crate::error::ensure;
 use crate::learn::{Batch, Network};
 use crate::{ActionSet, BatchEnv, Error, Random, Result, Solitaire};
@@ -39,6 +39,19 @@ struct Games<G: Solitaire> {
     random: Random,
     /// By environment: the game so far.
     games: Vec<FinishedGame>,
+    /// By environment, if games are restarted.
+    #[serde(default)]
+    restarts: Vec<Restart<G>>,
+}
+
+/// Where an environment's game may be played again from.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(bound = "")]
+struct Restart<G: Solitaire> {
+    /// One of the game's positions so far, each with the same chance.
+    position: Option<G>,
+    /// The game is itself a restart, and so does not count in the logs.
+    is_restart: bool,
 }
 
 struct Actor<G: Solitaire> {
@@ -64,7 +77,11 @@ impl<G: Solitaire> Actors<G> {
                 .revisit_failures(config.deals.revisit as f32);
             let mut random = Random::stream(config.seed, index as u64);
             envs.reset(random.word(), &mut envs.buffers())?;
-            Ok(Games { games: vec![FinishedGame::default(); share], envs, random }.into())
+            let restarts = vec![
+                Restart { position: None, is_restart: false };
+                if config.deals.restart > 0.0 { share } else { 0 }
+            ];
+            Ok(Games { games: vec![FinishedGame::default(); share], restarts, envs, random }.into())
         };
         let actors = (0..count).map(actor).collect::<Result<_>>()?;
         learner.train_on(&TrainedOn::of(&deals))?;
@@ -86,8 +103,9 @@ impl<G: Solitaire> Actors<G> {
         reward: impl Fn(&G, &G, f32) -> f32 + Sync,
     ) -> Result<Rollout> {
         ensure!(length > 0, "a rollout has at least one step");
+        let restart = learner.config().deals.restart as f32;
         let shards = learner.on_threads(&mut self.actors, |actor| {
-            actor.play(learner.network(), learner.device(), length, &reward)
+            actor.play(learner.network(), learner.device(), length, restart, &reward)
         })?;
         Ok(Rollout { samples: Samples { shards }, length })
     }
@@ -121,9 +139,11 @@ impl<G: Solitaire> Actors<G> {
 fn regrouped<G: Solitaire>(mut workers: Vec<Games<G>>, sizes: &[usize]) -> Vec<Games<G>> {
     let seed = workers[0].random.word();
     let mut games = workers.iter().flat_map(|worker| worker.games.iter().copied());
+    let mut restarts = workers.iter().flat_map(|worker| worker.restarts.iter().copied());
     let batches = BatchEnv::regrouped(workers.iter().map(|worker| &worker.envs), sizes);
     let group = |(envs, index): (BatchEnv<G>, u64)| Games {
         games: games.by_ref().take(envs.envs()).collect(),
+        restarts: restarts.by_ref().take(envs.envs()).collect(),
         random: Random::stream(seed, index),
         envs,
     };
@@ -142,6 +162,7 @@ impl<G: Solitaire> Actor<G> {
         network: &impl Network,
         device: &Device,
         length: usize,
+        restart: f32,
         reward: &(impl Fn(&G, &G, f32) -> f32 + Sync),
     ) -> Result<Shard<Experience>> {
         let (envs, spec) = (self.state.envs.envs(), self.state.envs.spec());
@@ -156,9 +177,13 @@ impl<G: Solitaire> Actor<G> {
             let first = shard.rows.len();
             let actions: Vec<usize> =
                 (0..envs).map(|env| self.choose(env, &logits, values[env], &mut shard)).collect();
+            self.remember_positions();
             self.state.envs.step_rewarding(&actions, &mut self.transitions, reward)?;
             for env in 0..envs {
-                shard.games.extend(self.note_result(env, &mut shard.rows[first + env]));
+                let is_restart = self.state.restarts.get(env).is_some_and(|restart| restart.is_restart);
+                shard
+                    .games
+                    .extend(self.note_result(env, &mut shard.rows[first + env]).filter(|_| !is_restart));
                 if self.transitions.truncated[env] {
                     let (observation, mask) =
                         (self.transitions.final_observations.row(env), self.transitions.final_masks.row(env));
@@ -166,6 +191,7 @@ impl<G: Solitaire> Actor<G> {
                     truncating_steps.push(first + env);
                 }
             }
+            self.restart_failures(restart)?;
         }
         self.score_present(network, device, &mut shard.rows)?;
         if !truncating_steps.is_empty() {
@@ -176,6 +202,34 @@ impl<G: Solitaire> Actor<G> {
                 .for_each(|(step, value)| shard.rows[step].next_value = value);
         }
         Ok(shard)
+    }
+
+    /// Reservoir sampling: a game's `n`-th position replaces the remembered one with a chance of 1 in `n`.
+    fn remember_positions(&mut self) {
+        let Games { envs, random, restarts, .. } = &mut self.state;
+        for (restart, episode) in restarts.iter_mut().zip(envs.episodes()) {
+            if random.below(u64::from(episode.steps()) + 1) == 0 {
+                restart.position = Some(*episode.game());
+            }
+        }
+    }
+
+    /// Sends this share of the games that have just ended without a win back to their remembered positions.
+    fn restart_failures(&mut self, share: f32) -> Result<()> {
+        let (Games { envs, random, restarts, .. }, results) = (&mut self.state, &self.transitions);
+        let mut starts = Vec::new();
+        for (env, restart) in restarts.iter_mut().enumerate() {
+            if results.terminated[env] | results.truncated[env] {
+                restart.is_restart = !results.won[env] && random.fraction() < share;
+                starts.extend(restart.position.filter(|_| restart.is_restart).map(|game| (env, game)));
+            }
+        }
+        for (env, mut game) in starts {
+            // The order that lost the game would teach the value that unseen cards lie badly.
+            game.resample_unseen(random);
+            envs.reset_rows([(env, None)], Some(Start::position(game)), &mut self.transitions)?;
+        }
+        Ok(())
     }
 
     /// Scores the present positions, which are also the next ones of the latest `steps`.
