@@ -1,16 +1,12 @@
 //! `train`.
 
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::eval::Comparison;
-use crate::learn::{
-    Algorithm, AnyNetwork, Choice, ConfigBuilder, Imitation, Learner, Metrics, Processor, Run, RunResult,
-    Trainer,
-};
-use crate::{Error, Result, Solitaire, with_game};
+use crate::learn::experiment::{self, TrainEvent, TrainOptions};
+use crate::learn::{Choice, ConfigBuilder, Metrics, Processor};
+use crate::{Error, Result};
 use clap::Args;
-use serde_json::json;
 
 use crate::cli::arguments::{CommonArguments, assignment, count, rule};
 use crate::cli::output::{self, note, print};
@@ -76,64 +72,31 @@ impl Arguments {
             config.set(&key, &value)
         }))
     }
-
-    /// The next folder of a game under `runs`, or the latest when resuming.
-    fn default_folder(&self, game: &str) -> PathBuf {
-        let number_of = |name: &str| match name.strip_prefix(game)? {
-            "" => Some(1),
-            suffix => suffix.strip_prefix('-')?.parse::<u32>().ok().map(u64::from),
-        };
-        let entries = std::fs::read_dir("runs").into_iter().flatten().flatten();
-        let latest = entries.filter_map(|entry| number_of(entry.file_name().to_str()?)).max().unwrap_or(0);
-        match latest + u64::from(!self.resume) {
-            0 | 1 => Path::new("runs").join(game),
-            number => Path::new("runs").join(format!("{game}-{number}")),
-        }
-    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    let Arguments { out, resume, device, common, .. } = arguments;
     let config = arguments.config()?;
     let game = config.game_spec()?;
-    let folder = arguments.out.clone().unwrap_or_else(|| arguments.default_folder(game.name()));
+    let folder = out.clone().unwrap_or_else(|| experiment::default_folder(game.name(), *resume));
+    let options = TrainOptions { threads: common.asked_threads(), processor: *device, resume: *resume };
     output::catch_interrupts()?;
-    let result = output::interruptible(|| with_game!(game, G => start::<G>(arguments, config, &folder)))?;
-    if let Some(choice) = result.choice {
-        explain(choice);
+    let (name, mut progress) = (folder.display().to_string(), None);
+    let watch = move |event: TrainEvent| {
+        show(event, &name, &mut progress);
+        ControlFlow::Continue(())
+    };
+    let result = output::interruptible(|| experiment::train(&config, &folder, &options, watch))?;
+    result.evaluation.choice.into_iter().for_each(explain);
+    if common.json {
+        return print(serde_json::to_string(&result).map_err(Error::invalid)?);
     }
-    let name = folder.display().to_string();
-    let start = result.start.iter().map(|start| ("start", start));
-    let agents: Vec<_> = start
-        .chain([("random", &result.random), ("greedy", &result.greedy), (&name, &result.network)])
-        .collect();
-    let comparison = Comparison::new(&agents, None)?;
-    if !arguments.common.json {
-        let (caption, table) = (comparison.caption(), table::draw(&comparison));
-        return print(format_args!(
-            "Trained for {} steps in {:.1} s. It had seen none of these {caption}:\n\n{table}",
-            result.steps, result.seconds
-        ));
-    }
-    let network = result.network.summary();
-    let mut line = json!({
-        "run": name,
-        "steps": result.steps,
-        "model_steps": result.choice.map_or(result.steps, |choice| choice.steps),
-        "seconds": result.seconds,
-        "deals": network.deals,
-        "first_deal": network.first_deal,
-        "assist": network.assist,
-        "max_steps": network.max_steps,
-        "win_rate": network.win_rate,
-        "ci95": network.ci95,
-        "random_win_rate": result.random.summary().win_rate,
-        "greedy_win_rate": result.greedy.summary().win_rate,
-    });
-    if let Some(start) = &result.start {
-        line["start_win_rate"] = start.summary().win_rate.into();
-        line["difference"] = json!(result.network.try_difference_from(start)?);
-    }
-    print(line)
+    let comparison = result.comparison()?;
+    let (caption, table) = (comparison.caption(), table::draw(&comparison));
+    print(format_args!(
+        "Trained for {} steps in {:.1} s. It had seen none of these {caption}:\n\n{table}",
+        result.steps, result.seconds
+    ))
 }
 
 fn explain(Choice { steps, deals, win_rate, last_win_rate }: Choice) {
@@ -147,61 +110,26 @@ fn explain(Choice { steps, deals, win_rate, last_win_rate }: Choice) {
     ));
 }
 
-fn start<G: Solitaire>(arguments: &Arguments, config: ConfigBuilder, folder: &Path) -> Result<RunResult> {
-    let device = arguments.device.device()?;
-    let (run, learner) = if arguments.resume && Run::exists(folder) {
-        let run = Run::reopen(folder, config)?;
-        let threads =
-            arguments.common.asked_threads().or(run.threads()?).unwrap_or_else(|| arguments.common.threads());
-        let learner = run.learner::<G>(threads, &device)?;
-        (Some(run), learner)
-    } else {
-        (None, Learner::new(&config.build()?, arguments.common.threads(), &device)?)
-    };
-    if learner.config().imitation.is_some() {
-        let threads = learner.threads();
-        return train(Imitation::of(learner, arguments.device)?, threads, run, folder);
+fn show(event: TrainEvent, folder: &str, progress: &mut Option<Progress>) {
+    match event {
+        TrainEvent::Started { config, threads, steps, fraction_done } => {
+            let game = config.spec().map_or_else(|_| config.game.clone(), |game| game.to_string());
+            let plural = if threads == 1 { "" } else { "s" };
+            note(format_args!("Training {game} on {threads} thread{plural} in {folder}, from step {steps}"));
+            *progress = Some(Progress::new(fraction_done));
+        }
+        TrainEvent::Batch { metrics, fraction_done } => {
+            progress.iter_mut().for_each(|progress| progress.show(fraction_done, metrics));
+            progress.take_if(|_| fraction_done >= 1.0);
+        }
+        TrainEvent::Stopped { steps, choice } => {
+            *progress = None;
+            choice.into_iter().for_each(explain);
+            note(format_args!(
+                "Saved a checkpoint at step {steps}. Run the same command with --resume to go on."
+            ));
+        }
     }
-    let trainer = Trainer::of(learner)?;
-    let threads = trainer.actors.threads();
-    train(trainer, threads, run, folder)
-}
-
-fn train<G: Solitaire>(
-    mut algorithm: impl Algorithm<G, AnyNetwork>,
-    threads: usize,
-    resumed: Option<Run>,
-    folder: &Path,
-) -> Result<RunResult> {
-    let mut run = match resumed {
-        Some(mut run) => run.restore(&mut algorithm).map(|()| run)?,
-        // Only now, so that bad input leaves no folder behind.
-        None => Run::create(folder, algorithm.learner().config())?,
-    };
-    let learner = algorithm.learner();
-    if !learner.is_finished() {
-        let (game, plural) = (run.config().spec()?, if threads == 1 { "" } else { "s" });
-        note(format_args!(
-            "Training {game} on {threads} thread{plural} in {}, from step {}",
-            folder.display(),
-            learner.steps()
-        ));
-    }
-    let mut progress = Progress::new(learner.fraction_done());
-    let trained = run.train(&mut algorithm, |algorithm, metrics| {
-        progress.show(algorithm.learner().fraction_done(), metrics);
-        if output::stop_asked() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    });
-    drop(progress);
-    let result = trained.and_then(|()| run.result(&algorithm));
-    if let Err(Error::Interrupted) = result {
-        run.choice().into_iter().for_each(explain);
-        note(format_args!(
-            "Saved a checkpoint at step {}. Run the same command with --resume to go on.",
-            algorithm.learner().steps()
-        ));
-    }
-    result
 }
 
 /// A bar on a terminal, and a line for each tenth of the run anywhere.
