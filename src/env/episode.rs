@@ -132,6 +132,11 @@ impl<G: Solitaire> Episode<G> {
         self.game.resample_unseen(random);
     }
 
+    /// See [`SearchHints::imagine_unseen`](crate::hints::SearchHints::imagine_unseen).
+    pub(crate) fn imagine_unseen(&mut self, seed: u64, index: u64) {
+        self.game.imagine_unseen(seed, index);
+    }
+
     #[inline]
     pub(super) fn report(&self, reward: f32) -> Step {
         Step { reward, terminated: self.outcome.is_terminal(), truncated: self.outcome == Outcome::Truncated }

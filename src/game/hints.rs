@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 
-use crate::{Action, Assist};
+use crate::{Action, Assist, Random};
 
 /// Up to ten assisted actions that a search takes as one step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,6 +95,12 @@ pub trait SearchHints: Assist {
     /// where the shorter of such lines is the one to play.
     fn reveal_kind(&self) -> Option<u64> {
         None
+    }
+
+    /// Puts the unseen cards in one of a seed's sequence of random orders. Each order must be equally
+    /// likely, but a game may spread them evenly, so that a mean over a few of them is nearly exact.
+    fn imagine_unseen(&mut self, seed: u64, index: u64) {
+        self.resample_unseen(&mut Random::stream(seed, index));
     }
 
     /// A cautious assisted action, if all unseen cards will be seen before the game is decided, so

@@ -1,14 +1,16 @@
 //! A game of a program's own needs only rules, a notation and a board.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use solitaire_gym::agents::BuiltIn;
+use solitaire_gym::agents::{BuiltIn, Lookahead};
+use solitaire_gym::board_map::{Actions, BoardMap, Cards, Foundations, Pick, Stacks};
 use solitaire_gym::card::Card;
 use solitaire_gym::encoding::Field;
-use solitaire_gym::env::{Deals, Episode};
+use solitaire_gym::env::{Deals, Episode, Start};
 use solitaire_gym::eval::{EvalConfig, evaluate};
 use solitaire_gym::hints::SearchHints;
 use solitaire_gym::layout::{Layout, Spot};
@@ -18,6 +20,7 @@ use solitaire_gym::{
     Notation, ObservationSpec, Outcome, Random, Result,
 };
 
+use crate::lookahead::Indifferent;
 use crate::support::{assert_mentions, brute_force, message};
 
 const CARDS: usize = 7;
@@ -153,12 +156,27 @@ impl Encode for Tommy {
         spec: ObservationSpec {
             name: "tommy/board",
             version: 1,
-            position: &[Field::list("piles", 3 * CARDS, Card::UNSEEN.code())],
+            position: &[Field::list("piles", 3 * CARDS, Card::UNSEEN.code()), Field::list("built", 4, 13)],
             per_move: &[],
             actions: Self::ACTIONS,
         },
-        write: |game, _, out| out.copy_from_slice(game.seen().as_flattened()),
+        write: |game, _, out| {
+            out.copy_from_slice(&[game.seen().as_flattened(), &[game.cards_built() as u8, 0, 0, 0]].concat())
+        },
     }];
+
+    const BOARD_MAP: Option<BoardMap> = Some(BoardMap {
+        packs: 1,
+        cards: Cards::ByPlace,
+        stacks: &[Stacks { count: 1, room: CARDS }, Stacks { count: 2, room: CARDS }],
+        foundations: &[Foundations::Up(3 * CARDS)],
+        counters: &[],
+        actions: &[
+            Actions::moving(3, Pick::Top(0)),
+            Actions { count: 1, moved: Pick::Top(STOCK), onto: Pick::Top(1) },
+            Actions { count: 1, moved: Pick::Top(STOCK), onto: Pick::Top(2) },
+        ],
+    });
 }
 
 impl Assist for Tommy {}
@@ -181,7 +199,7 @@ fn a_batch_plays_it_as_a_single_environment_does() {
     let (mut out, mut random, mut games) = (batch.buffers(), Random::new(0), 0);
     while games < 20 {
         assert_eq!(out.observations.row(0), env.observation());
-        assert_eq!(env.observation().to_vec(), env.game().seen().as_flattened());
+        assert!(env.observation().to_vec().starts_with(env.game().seen().as_flattened()));
         let action = env.legal_actions().choose(&mut random).unwrap();
         let step = env.step(action).unwrap();
         batch.step(&[action], &mut out).unwrap();
@@ -232,4 +250,95 @@ fn the_solver_decides_it_as_brute_force_does() {
         }
     }
     assert!((10..190).contains(&unwinnable), "{unwinnable} of 200 are unwinnable");
+}
+
+/// Every order of the seven cards.
+fn all_deals() -> Vec<Tommy> {
+    let deal = |mut code: usize| {
+        let mut left: Vec<u8> = (1..=CARDS as u8).collect();
+        let stock = std::array::from_fn(|_| {
+            let place = code % left.len();
+            code /= left.len();
+            left.remove(place)
+        });
+        Tommy { piles: [stock, [0; CARDS], [0; CARDS]] }
+    };
+    (0..(1..=CARDS).product()).map(deal).collect()
+}
+
+/// The most of these games that anyone can win who cannot tell those apart that look alike.
+fn most_wins_without_peeking(games: Vec<Tommy>) -> u64 {
+    let mut alike: HashMap<_, Vec<Tommy>> = HashMap::new();
+    games.into_iter().for_each(|game| alike.entry(game.seen()).or_default().push(game));
+    let wins = |games: Vec<Tommy>| {
+        let after = |action| most_wins_without_peeking(games.iter().map(|game| game.after(action)).collect());
+        games[0].legal_actions().iter().map(after).max().unwrap_or(u64::from(games[0].is_won()))
+    };
+    alike.into_values().map(wins).sum()
+}
+
+/// A search that planned as if it would know the order would rate the waste piles alike, and lose more.
+#[test]
+fn a_lookahead_nears_the_best_play_that_does_not_peek() {
+    let deals = all_deals();
+    let winnable = deals.iter().filter(|&&game| brute_force(game, false, 0).unwrap()).count() as u64;
+    let best = most_wins_without_peeking(deals.clone());
+    let deals = Deals::Listed(deals.into_iter().map(Start::position).collect());
+    let [hasty, thorough] = [1, 30_000].map(|budget| {
+        let agent = Lookahead::new::<Tommy>(Indifferent(0.5), NoOptions {}, on_the_board(), budget).unwrap();
+        evaluate(&agent, &deals, &EvalConfig::default()).unwrap().summary().wins
+    });
+    let figures = format!("{hasty} {thorough} {best} {winnable}");
+    assert!(best < winnable && hasty < best / 2, "{figures}");
+    assert!(thorough.abs_diff(best) < best / 25, "{figures}");
+}
+
+#[cfg(feature = "learn")]
+#[test]
+fn the_card_graph_learns_it_from_its_board_map() {
+    use solitaire_gym::agents::PolicyAgent;
+    use solitaire_gym::burn::module::Module;
+    use solitaire_gym::burn::optim::{AdamConfig, GradientsParams};
+    use solitaire_gym::burn::tensor::Device;
+    use solitaire_gym::env::TrainedOn;
+    use solitaire_gym::learn::network::{CardGraph, CardGraphSizes, seeded};
+    use solitaire_gym::learn::{Batch, Network, NetworkPolicy};
+
+    let (spec, device) = (Tommy::ENCODERS[0].spec, Device::flex());
+    let sizes = CardGraphSizes { rounds: 2, ..CardGraphSizes::default() };
+    let build =
+        |device: &Device| CardGraph::with_map(Tommy::BOARD_MAP.unwrap(), &spec, sizes, device).unwrap();
+    let (mut network, mut optimizer) = (seeded(0, &device, build), AdamConfig::new().init());
+    let agent =
+        |network: &CardGraph| PolicyAgent::new(NetworkPolicy::new(network, spec, TrainedOn::default()));
+    let win_rate = |network: &CardGraph| {
+        let deals = Deals::<Tommy>::evaluation(NoOptions {}, 1000);
+        evaluate(&agent(network), &deals, &EvalConfig::default()).unwrap().summary().win_rate
+    };
+    let untrained = win_rate(&network);
+
+    // The simplest policy gradient: make the moves of the games that it won more probable.
+    for round in 0..60 {
+        let deals =
+            Deals::<Tommy>::Numbered { rules: NoOptions {}, first: (1 << 32) + 128 * round, count: 128 };
+        let config = EvalConfig { seed: round, threads: 1, ..EvalConfig::default() };
+        let played =
+            crate::evaluation::games(&PolicyAgent { sample: true, ..agent(&network) }, &deals, &config);
+        let (mut batch, mut choices) = (Batch::new(spec), Vec::new());
+        for game in played.iter().filter(|game| game.outcome == Outcome::Won) {
+            let mut episode = Episode::new(game.start.game, on_the_board());
+            for action in game.actions.iter().map(|&action| Action::from(action)) {
+                batch.push(&episode.observation().to_vec(), episode.legal_actions());
+                choices.extend(episode.legal_actions().iter().position(|legal| legal == action));
+                episode.step(action).unwrap();
+            }
+        }
+        let learning = network.train();
+        let logits = learning.forward(&batch, &device.clone().autodiff()).logits;
+        let loss = -batch.chosen(batch.log_softmax(logits), choices).mean();
+        let gradients = GradientsParams::from_grads(loss.backward(), &learning);
+        network = optimizer.step(0.003, learning, gradients).valid();
+    }
+    let (trained, best) = (win_rate(&network), most_wins_without_peeking(all_deals()) as f64 / 5040.0);
+    assert!(untrained < 0.6 * best && trained > 0.85 * best, "{untrained} {trained} {best}");
 }

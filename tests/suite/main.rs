@@ -21,6 +21,7 @@ mod files;
 #[cfg(feature = "cli")]
 mod imitation;
 mod interruptions;
+mod lookahead;
 #[cfg(feature = "cli")]
 mod onnx_agents;
 #[cfg(feature = "learn")]

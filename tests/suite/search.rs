@@ -1,6 +1,6 @@
 //! The solver and the search agent.
 
-use solitaire_gym::agents::BuiltIn;
+use solitaire_gym::agents::{Agent, BuiltIn};
 use solitaire_gym::env::{Deals, Episode, Start};
 use solitaire_gym::eval::{EvalConfig, evaluate};
 use solitaire_gym::games::{ten_across, tournament};
@@ -60,6 +60,11 @@ fn no_position_on_the_way_to_a_win_is_called_lost<G: Solitaire>(rules: G::Rules)
 }
 
 fn the_agent_does_not_peek<G: Solitaire>(rules: G::Rules) {
+    assert_does_not_peek::<G>(&BuiltIn::Search { nodes: 20_000 }, rules);
+}
+
+/// The agent plays two orders of the unseen cards alike for as long as they look alike.
+pub fn assert_does_not_peek<G: Solitaire>(agent: &impl Agent<G>, rules: G::Rules) {
     let mut compared = 0;
     for (number, assist) in [(1 << 31, true), ((1 << 31) + 1, true), ((1 << 31) + 2, false)] {
         let config = EvalConfig {
@@ -68,10 +73,8 @@ fn the_agent_does_not_peek<G: Solitaire>(rules: G::Rules) {
         };
         let mut worlds = [G::deal(rules, number); 2];
         worlds[1].resample_unseen(&mut Random::new(number));
-        let played = worlds.map(|world| {
-            games(&BuiltIn::Search { nodes: 20_000 }, &Deals::Listed(vec![Start::position(world)]), &config)
-                .remove(0)
-        });
+        let played =
+            worlds.map(|world| games(agent, &Deals::Listed(vec![Start::position(world)]), &config).remove(0));
         let mut episodes = worlds.map(|world| Episode::new(world, config.env));
         for (first, second) in played[0].actions.iter().zip(&played[1].actions) {
             if episodes[0].observation() != episodes[1].observation() {

@@ -99,18 +99,19 @@ impl<P: Policy> Lookahead<P> {
                             line.drain(..place);
                             return Some(line[0].1);
                         }
-                        None if *is_win => seat.memory.0 = State::Idle,
-                        // Nothing better can be reached, so any action is as good as another.
-                        None => return allowed.choose(&mut seat.random),
+                        // Someone else has moved.
+                        None if *is_win || line.len() > 1 => seat.memory.0 = State::Idle,
+                        None => seat.memory.0 = State::Resigned,
                     }
                 }
+                State::Resigned => return allowed.choose(&mut seat.random),
                 State::Tree(tree) if tree.root() == present => {
                     if tree.ask(asked) {
                         return None;
                     }
                     seat.memory.0 = match tree.best_action() {
                         Some(action) => return Some(action),
-                        None if tree.is_whole() => State::Plan { line: VecDeque::new(), is_win: false },
+                        None if tree.is_whole() => State::Resigned,
                         None => State::Idle,
                     };
                 }
@@ -126,8 +127,10 @@ impl<P: Policy> Lookahead<P> {
             seat.memory.0 = State::Beam(Beam::new(episode, self.budget));
             return;
         }
+        // Where every card is seen before the game is decided, the budget is better kept for then.
         let will_see_all = episode.game().action_while_waiting().is_some();
-        let budget = if will_see_all { 1 } else { self.budget.div_ceil(TREE_SHARE) as u32 };
+        let budget =
+            if will_see_all { knob("P1", 1.0) as u32 } else { self.budget.div_ceil(TREE_SHARE) as u32 };
         let earlier = match std::mem::take(&mut seat.memory.0) {
             State::Tree(tree) => tree.moved_to(episode),
             _ => None,
@@ -157,6 +160,8 @@ enum State<G: Solitaire> {
         line: VecDeque<(u64, Action)>,
         is_win: bool,
     },
+    /// The search found nothing better to reach, so any action is as good as another.
+    Resigned,
 }
 
 impl<G: Solitaire, P: Policy> Agent<G> for Lookahead<P> {
@@ -186,7 +191,7 @@ impl<G: Solitaire, P: Policy> Agent<G> for Lookahead<P> {
             match &mut seat.memory.0 {
                 State::Beam(beam) => beam.hear(&ratings[range]),
                 State::Tree(tree) => tree.hear(&asked[range.start], &ratings[range.start]),
-                State::Idle | State::Plan { .. } => unreachable!("only a search asks"),
+                _ => unreachable!("only a search asks"),
             }
         }
         Ok(())

@@ -20,10 +20,8 @@ use crate::{Action, Random, Solitaire};
 static EXPLORATION: LazyLock<f32> = LazyLock::new(|| knob("C", 3.0));
 /// A trained policy is too sure of itself to guide a search, so its logits are divided by this.
 static TEMPERATURE: LazyLock<f32> = LazyLock::new(|| knob("T", 4.0));
-/// A node is worth the mean of its actions' values, each weighted by this power of its visits.
 static SHARPNESS: LazyLock<f32> = LazyLock::new(|| knob("K", 1.0));
-/// A position's own value counts as this many cards turned up by one of its actions.
-static PRIOR_REVEALS: LazyLock<f32> = LazyLock::new(|| knob("R", 1.0));
+static EVEN: LazyLock<f32> = LazyLock::new(|| knob("E", 1.0));
 /// The variance of the returns that is assumed at the root, before there are any.
 const FIRST_VARIANCE: f32 = 0.01;
 
@@ -50,7 +48,7 @@ struct Node {
     /// The policy's value.
     value: f32,
     /// The sum of the squared differences between the returns through here and what was expected.
-    squared_surprise: f32,
+    squared_errors: f32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,6 +64,13 @@ struct Edge {
     is_settled: bool,
 }
 
+impl Edge {
+    /// Other settled edges are dead ends, and worth taking only if there is nothing else.
+    fn is_sure_gain(&self) -> bool {
+        self.is_settled && self.worth > 0.0
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Next {
     #[default]
@@ -73,8 +78,10 @@ enum Next {
     Node(u32),
     /// It turns up a card; see [`Tree::results`].
     Chance,
-    /// The game ends, or the position is elsewhere in the tree.
-    Nothing,
+    /// The game ends.
+    End,
+    /// The position is elsewhere in the tree.
+    Repeat,
 }
 
 struct Step {
@@ -115,9 +122,7 @@ impl<G: Solitaire> Tree<G> {
             self.root = self.best_edge().filter(|&edge| self.edges[edge].next != Next::Chance)?;
             self.episode.advance(self.edges[self.root].action.into());
         }
-        // The position is the first of a stretch, or a new one that this tree has no need to know.
-        let is_certain = self.episode.game().unseen_cards() == episode.game().unseen_cards();
-        (is_certain && matches!(self.edges[self.root].next, Next::Node(_))).then_some(self)
+        matches!(self.edges[self.root].next, Next::Node(_)).then_some(self)
     }
 
     fn edges_after(&self, edge: usize) -> Range<usize> {
@@ -128,15 +133,12 @@ impl<G: Solitaire> Tree<G> {
 
     /// The most visited edge from the root that is still open, unless a settled one is better.
     fn best_edge(&self) -> Option<usize> {
-        let edges = |is_settled| {
-            self.edges_after(self.root).filter(move |&edge| self.edges[edge].is_settled == is_settled)
-        };
-        let by_worth = |&a: &usize, &b: &usize| self.edges[a].worth.total_cmp(&self.edges[b].worth);
-        let open = edges(false).max_by(|&a, &b| {
-            let (a, b) = (&self.edges[a], &self.edges[b]);
-            a.visits.cmp(&b.visits).then(a.prior.total_cmp(&b.prior))
-        });
-        edges(true).filter(|&edge| self.edges[edge].worth > 0.0).chain(open).max_by(by_worth)
+        let edges = || self.edges_after(self.root).map(|edge| (edge, &self.edges[edge]));
+        let open = edges()
+            .filter(|(_, edge)| !edge.is_settled)
+            .max_by(|(_, a), (_, b)| a.visits.cmp(&b.visits).then(a.prior.total_cmp(&b.prior)));
+        let candidates = edges().filter(|(_, edge)| edge.is_sure_gain()).chain(open);
+        candidates.max_by(|(_, a), (_, b)| a.worth.total_cmp(&b.worth)).map(|(edge, _)| edge)
     }
 
     /// `None` if nothing can be gained any more.
@@ -173,17 +175,20 @@ impl<G: Solitaire> Tree<G> {
             (self.episode, self.root, 0, FIRST_VARIANCE);
         self.path.clear();
         while let Edge { next: Next::Node(node), is_settled: false, visits, .. } = self.edges[arrival] {
-            variance = (2.0 * variance + self.nodes[node as usize].squared_surprise) / (2 + visits) as f32;
+            variance = (2.0 * variance + self.nodes[node as usize].squared_errors) / (2 + visits) as f32;
             let edge = self.most_promising(arrival, variance);
             let (action, before) = (self.edges[edge].action.into(), episode);
             let mut reward = episode.advance(action).reward;
             arrival = edge;
             if episode.game().unseen_cards() < before.game().unseen_cards() {
                 // Every edge's n-th visit imagines the same order, so that luck favours none of them.
-                let world =
-                    u64::from(before.game().unseen_cards()) << 32 | u64::from(self.edges[edge].visits);
                 episode = before;
-                episode.resample_unseen(&mut Random::stream(self.seed, world));
+                let seed = self.seed ^ u64::from(before.game().unseen_cards());
+                if *EVEN > 0.0 {
+                    episode.imagine_unseen(seed, self.edges[edge].visits.into());
+                } else {
+                    episode.resample_unseen(&mut Random::stream(seed, self.edges[edge].visits.into()));
+                }
                 reward = episode.advance(action).reward;
                 arrival = self.result_of(edge, &episode);
                 stretch = arrival;
@@ -191,11 +196,12 @@ impl<G: Solitaire> Tree<G> {
             self.path.push(Step { node: node as usize, edge, arrival });
             let arrived = &mut self.edges[arrival];
             if arrived.next == Next::Untried {
-                let is_new = self.seen.insert((stretch, transposition_key(&episode)));
-                arrived.reward = if is_new { reward } else { 0.0 };
-                if !is_new || episode.is_over() {
-                    (arrived.next, arrived.is_settled) = (Next::Nothing, true);
-                }
+                (arrived.next, arrived.reward) =
+                    match self.seen.insert((stretch, transposition_key(&episode))) {
+                        false => (Next::Repeat, 0.0),
+                        true if episode.is_over() => (Next::End, reward),
+                        true => (Next::Untried, reward),
+                    };
             }
         }
         (self.edges[arrival].next == Next::Untried).then_some(episode)
@@ -211,7 +217,7 @@ impl<G: Solitaire> Tree<G> {
 
     fn most_promising(&self, arrival: usize, variance: f32) -> usize {
         let Edge { visits, reward, worth, .. } = self.edges[arrival];
-        let untried = (worth - reward) / discount::<G>(self.episode.config());
+        let untried = (worth - reward) / self.discount();
         let bonus = *EXPLORATION * (variance * visits as f32).sqrt();
         let score = |edge: &Edge| {
             (if edge.visits == 0 { untried } else { edge.worth })
@@ -237,67 +243,58 @@ impl<G: Solitaire> Tree<G> {
         self.edges[first..].iter_mut().for_each(|edge| edge.prior /= total);
         self.edges[arrival].next = Next::Node(self.nodes.len() as u32);
         let edges = first as u32..self.edges.len() as u32;
-        self.nodes.push(Node { edges, value: rating.value, squared_surprise: 0.0 });
+        self.nodes.push(Node { edges, value: rating.value, squared_errors: 0.0 });
         self.back_up();
     }
 
-    /// Counts the simulation along its path, from the end.
+    /// Works out the worths along the simulation's path again. It counts as a visit unless it only found a repeat.
     fn back_up(&mut self) {
-        let (discount, mut path) = (discount::<G>(self.episode.config()), std::mem::take(&mut self.path));
-        let mut sampled = None;
-        for Step { node, edge, arrival } in path.drain(..).rev() {
-            let Edge { visits, worth: earlier, reward, .. } = self.edges[arrival];
-            let worth = self.revisit(arrival, discount);
-            let expected = if self.edges[edge].visits == u32::from(edge == arrival) {
-                self.nodes[node].value
-            } else if edge == arrival {
-                earlier
-            } else {
-                self.edges[edge].worth
-            };
-            let sample = *sampled.insert(sampled.map_or(worth, |later: f32| reward + discount * later));
-            if self.edges[arrival].next != Next::Nothing || edge != arrival {
-                self.nodes[node].squared_surprise += (sample - expected).powi(2);
-            } else {
-                sampled = None;
-            }
+        let is_visit = self.path.last().is_none_or(|step| self.edges[step.arrival].next != Next::Repeat);
+        let mut later = None;
+        while let Some(Step { node, edge, arrival }) = self.path.pop() {
+            let (expected, before) = (self.edges[edge].worth, self.edges[arrival]);
+            let after = self.update(arrival, is_visit);
             if edge != arrival {
-                let change = (visits + 1) as f32 * worth - visits as f32 * earlier;
+                // The mean of its results by their visits, and of the position's own value as one more.
                 let chance = &mut self.edges[edge];
-                let weight = chance.visits as f32 + *PRIOR_REVEALS;
-                chance.worth = (weight * chance.worth + change) / (weight + 1.0);
-                chance.visits += 1;
+                let change = after.visits as f32 * after.worth - before.visits as f32 * before.worth;
+                let total = (1 + chance.visits) as f32 * chance.worth + change;
+                chance.visits += u32::from(is_visit);
+                chance.worth = total / (1 + chance.visits) as f32;
+            }
+            if is_visit {
+                let sampled = later.map_or(after.worth, |later| after.reward + self.discount() * later);
+                self.nodes[node].squared_errors += (sampled - expected).powi(2);
+                later = Some(sampled);
             }
         }
-        self.path = path;
-        self.revisit(self.root, discount);
+        self.update(self.root, is_visit);
     }
 
-    /// Counts a visit to an edge, and works its worth out again from the node that it leads to.
-    fn revisit(&mut self, edge: usize, discount: f32) -> f32 {
-        let own_value = match self.edges[edge].next {
-            Next::Node(node) => self.nodes[node as usize].value,
-            _ => 0.0,
-        };
-        let (mut settled, mut is_settled, mut sum, mut weights) = (0.0_f32, true, own_value, 1.0);
-        for next in &self.edges[self.edges_after(edge)] {
-            if next.is_settled {
-                settled = settled.max(next.worth);
-            } else {
-                let weight =
-                    if *SHARPNESS == 1.0 { next.visits as f32 } else { (next.visits as f32).powi(2) };
-                (is_settled, sum, weights) = (false, sum + weight * next.worth, weights + weight);
+    /// Gives an edge the worth of the node that it leads to: the mean of that node's own value and its open
+    /// edges by their visits, or else that of a settled edge which is better.
+    fn update(&mut self, edge: usize, is_visit: bool) -> Edge {
+        let next = &self.edges[self.edges_after(edge)];
+        let open = || next.iter().filter(|edge| !edge.is_settled);
+        let settled = next.iter().filter(|edge| edge.is_sure_gain()).map(|edge| edge.worth).reduce(f32::max);
+        let (value, is_settled) = match self.edges[edge].next {
+            Next::Node(node) if open().next().is_some() => {
+                let (sum, weights) =
+                    open().fold((self.nodes[node as usize].value, 1.0), |(sum, weights), edge| {
+                        let weight =
+                            if *SHARPNESS == 1.0 { edge.visits as f32 } else { (edge.visits as f32).powi(2) };
+                        (sum + weight * edge.worth, weights + weight)
+                    });
+                (settled.unwrap_or(f32::MIN).max(sum / weights), false)
             }
-        }
-        let value = if is_settled {
-            settled
-        } else if settled > 0.0 {
-            settled.max(sum / weights)
-        } else {
-            sum / weights
+            _ => (settled.unwrap_or(0.0), true),
         };
-        let edge = &mut self.edges[edge];
-        *edge = Edge { visits: edge.visits + 1, worth: edge.reward + discount * value, is_settled, ..*edge };
-        edge.worth
+        let (worth, edge) = (self.edges[edge].reward + self.discount() * value, &mut self.edges[edge]);
+        *edge = Edge { visits: edge.visits + u32::from(is_visit), worth, is_settled, ..*edge };
+        *edge
+    }
+
+    fn discount(&self) -> f32 {
+        discount::<G>(self.episode.config())
     }
 }

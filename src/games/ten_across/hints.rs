@@ -5,7 +5,7 @@ use super::rules::{CELLS, KING_TO_SPACE, ONTO_PILE, PILE_TO_CELL, PILES};
 use crate::card::{Card, CardSet, KING};
 use crate::game::{hash_bytes, hash_wide};
 use crate::hints::{Line, Pruning, SearchHints};
-use crate::{ActionSet, Game};
+use crate::{ActionSet, Game, Random};
 
 const TO_CELL: ActionSet = ActionSet(((1 << PILES) - 1) << PILE_TO_CELL);
 const TO_SPACE: ActionSet = ActionSet(0b1111 << KING_TO_SPACE);
@@ -78,6 +78,15 @@ impl SearchHints for TenAcross {
         let finished_suits = self.built.iter().filter(|&&count| count == KING).count() as u32;
         (2 * (self.stage() as u32 + self.empty_cells() + placed_kings + finished_suits)
             + u32::from(self.empty_piles())) as i32
+    }
+
+    /// Rotates one order until each card has been in each place, and only then draws another.
+    fn imagine_unseen(&mut self, seed: u64, index: u64) {
+        self.rearrange_unseen(|cards| {
+            let count = cards.len().max(1) as u64;
+            Random::stream(seed, index / count).reshuffle(cards);
+            cards.rotate_left((index % count) as usize);
+        });
     }
 
     /// The price is the cells that are filled.

@@ -124,6 +124,15 @@ pub struct TenAcross {
 }
 
 impl TenAcross {
+    /// Changes the order of the face-down cards.
+    pub(super) fn rearrange_unseen(&mut self, arrange: impl FnOnce(&mut [Card])) {
+        let places = self.concealed.as_flattened_mut();
+        let mut cards: ArrayVec<Card, { PILES * MOST_FACE_DOWN }> =
+            places.iter().copied().filter(|card| card.is_some()).collect();
+        arrange(&mut cards);
+        places.iter_mut().filter(|place| place.is_some()).zip(cards).for_each(|(place, card)| *place = card);
+    }
+
     /// A table with these foundations and no other card yet.
     pub(super) fn bare(rules: Rules, built: [u8; 4]) -> Self {
         let mut location = [FACE_DOWN; 64];
@@ -429,10 +438,6 @@ impl Game for TenAcross {
     }
 
     fn resample_unseen(&mut self, random: &mut Random) {
-        let places = self.concealed.as_flattened_mut();
-        let mut cards: ArrayVec<Card, { PILES * MOST_FACE_DOWN }> =
-            places.iter().copied().filter(|card| card.is_some()).collect();
-        random.reshuffle(&mut cards);
-        places.iter_mut().filter(|place| place.is_some()).zip(cards).for_each(|(place, card)| *place = card);
+        self.rearrange_unseen(|cards| random.reshuffle(cards));
     }
 }
