@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::env::{Deals, TrainedOn};
+use crate::eval::Split;
 use crate::games::RuleOptions;
 use crate::parallel::{MAX_THREADS, all_cores};
 use crate::{GameSpec, Result, Solitaire, record};
@@ -58,11 +59,14 @@ pub struct DealArguments {
     /// The number of deals
     #[arg(long, value_name = "N", default_value = "10000", value_parser = count)]
     deals: u64,
-    /// The first deal's number; tune on deals from 2147483648, and keep the lower ones for reporting [default: 0, or past those that a model trained on]
-    #[arg(long, value_name = "K", value_parser = count)]
+    /// validation, the deals to tune on, or evaluation, those to report on; either way past any that a model trained on
+    #[arg(long, value_name = "SPLIT", default_value_t = Split::Evaluation)]
+    split: Split,
+    /// Start from this deal instead
+    #[arg(long, value_name = "K", value_parser = count, conflicts_with = "split")]
     first_deal: Option<u64>,
     /// Play the start of each record in this file instead
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["deals", "first_deal"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["deals", "split", "first_deal"])]
     pub positions: Option<PathBuf>,
 }
 
@@ -73,7 +77,8 @@ impl DealArguments {
 
     /// Unless the arguments say which deals, the first that were not trained on.
     pub fn deals_outside<G: Solitaire>(&self, trained_on: &TrainedOn, game: &GameSpec) -> Result<Deals<G>> {
-        let first = self.first_deal.unwrap_or_else(|| trained_on.first_unseen(0, self.deals));
+        let first =
+            self.first_deal.unwrap_or_else(|| trained_on.first_unseen(self.split.first_deal(), self.deals));
         let rules = game.rules::<G>()?;
         let deals = match &self.positions {
             Some(path) => record::read_positions(path, rules)?,

@@ -4,6 +4,7 @@ mod ceiling;
 pub(crate) mod comparison;
 mod harness;
 mod played;
+mod split;
 mod tally;
 
 pub use ceiling::Ceiling;
@@ -11,4 +12,5 @@ pub use comparison::{AgentResult, CeilingResult, Comparison};
 #[cfg(feature = "learn")]
 pub(crate) use harness::play;
 pub use harness::{EvalConfig, PlayedGame, evaluate, evaluate_watching};
+pub use split::Split;
 pub use tally::{Difference, Summary, Tally};
