@@ -73,17 +73,32 @@ pub(super) fn try_seeded<M: Module, E>(
     device: &Device,
     build: impl FnOnce(&Device) -> Result<M, E>,
 ) -> Result<M, E> {
-    // Burn draws each parameter on its first use, from one generator for the whole process.
-    static GENERATOR: Mutex<()> = Mutex::new(());
     struct Draw;
     impl ModuleVisitor for Draw {
         fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
             param.val();
         }
     }
-    let _generator = GENERATOR.lock().unwrap_or_else(PoisonError::into_inner);
-    device.seed(seed);
-    build(device).inspect(|module| module.visit(&mut Draw))
+    holding_generator(|| {
+        device.seed(seed);
+        build(device).inspect(|module| module.visit(&mut Draw))
+    })
+}
+
+/// Keeps other threads from building a network meanwhile. Burn draws each parameter on its first use, from
+/// one generator for the whole process, so they would take numbers that a seed has fixed.
+fn holding_generator<T>(build: impl FnOnce() -> T) -> T {
+    static GENERATOR: Mutex<()> = Mutex::new(());
+    thread_local!(static IS_HELD: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    struct Release;
+    impl Drop for Release {
+        fn drop(&mut self) {
+            IS_HELD.set(false);
+        }
+    }
+    let _held =
+        (!IS_HELD.replace(true)).then(|| (GENERATOR.lock().unwrap_or_else(PoisonError::into_inner), Release));
+    build()
 }
 
 /// Refuses a size of a built-in network that is out of range.

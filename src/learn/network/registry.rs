@@ -104,7 +104,7 @@ impl NetworkConfig {
     pub fn build(&self, spec: &ObservationSpec, device: &Device) -> Result<AnyNetwork> {
         let Entry { default_sizes: mut sizes, build } = Entry::named(&self.name)?;
         sizes.extend(self.sizes.clone());
-        let network = build(spec, sizes.clone(), device)?;
+        let network = super::holding_generator(|| build(spec, sizes.clone(), device))?;
         // Otherwise its models would not open again.
         let (described, asked) =
             (Self::of(&network.architecture())?, Self { name: self.name.clone(), sizes });
