@@ -9,7 +9,7 @@ use crate::cli::arguments::{CommonArguments, DealArguments, GameArguments};
 use crate::cli::output::{self, note, print};
 use crate::cli::player::PlayerArguments;
 use crate::cli::recorder::Recorder;
-use crate::cli::{solve, table};
+use crate::cli::solve;
 use crate::env::{Deals, TrainedOn};
 use crate::eval::{Ceiling, Comparison, EvalConfig, PlayedGame, Tally, evaluate_watching};
 use crate::files::{AtomicFile, check_distinct};
@@ -124,7 +124,7 @@ fn print_results(
             .iter()
             .try_for_each(|result| print(serde_json::to_string(result).map_err(Error::invalid)?));
     }
-    print(format_args!("{game}, {}:\n\n{}", comparison.caption(), table::draw(comparison)))?;
+    print(format_args!("{game}, {}:\n\n{}", comparison.caption(), report::table(&comparison.cells())))?;
     let Some(ceiling) = ceiling else { return Ok(()) };
     print(format_args!("\nSeeing every card: {}.", solve::describe(&ceiling.winnability)))?;
     if ceiling.is_upper_bound {

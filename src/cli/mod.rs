@@ -15,7 +15,6 @@ mod replay;
 mod screen;
 mod solve;
 mod sweep;
-mod table;
 mod train;
 
 use std::process::ExitCode;

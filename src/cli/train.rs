@@ -10,7 +10,7 @@ use clap::Args;
 
 use crate::cli::arguments::{CommonArguments, assignment, count, rule};
 use crate::cli::output::{self, note, print};
-use crate::cli::table;
+use crate::report;
 
 /// The progress bar's resolution.
 const BAR_LENGTH: f64 = 10_000.0;
@@ -19,12 +19,27 @@ const PROGRESS_LINES: f64 = 10.0;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A game, such as tournament or ten-across, or a TOML config
-    #[arg(value_name = "GAME|CONFIG")]
-    config: String,
+    #[command(flatten)]
+    config: ConfigArguments,
     /// The run folder [default: runs/GAME, then runs/GAME-2 and so on]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Go on from the run's checkpoint, or extend the run to more --steps or --seconds; without --out, the game's latest run
+    #[arg(long)]
+    resume: bool,
+    /// Where the network runs: cpu or gpu
+    #[arg(long, default_value = "cpu")]
+    device: Processor,
+    #[command(flatten)]
+    common: CommonArguments,
+}
+
+// What to train, in `train` and in `sweep`.
+#[derive(Args)]
+pub struct ConfigArguments {
+    /// A game, such as tournament or ten-across, or a TOML config
+    #[arg(value_name = "GAME|CONFIG")]
+    config: String,
     /// Train for this many steps, rounded up to whole batches
     #[arg(long, value_name = "N", value_parser = count, conflicts_with = "seconds")]
     steps: Option<u64>,
@@ -46,18 +61,10 @@ pub struct Arguments {
     /// Learn from this agent as it plays, or from a .jsonl file of records, instead of with PPO
     #[arg(long, value_name = "AGENT|FILE.jsonl")]
     imitate: Option<String>,
-    /// Go on from the run's checkpoint, by default on as many threads as before; without --out, the game's latest run
-    #[arg(long)]
-    resume: bool,
-    /// Where the network runs: cpu or gpu
-    #[arg(long, default_value = "cpu")]
-    device: Processor,
-    #[command(flatten)]
-    common: CommonArguments,
 }
 
-impl Arguments {
-    fn config(&self) -> Result<ConfigBuilder> {
+impl ConfigArguments {
+    pub fn builder(&self) -> Result<ConfigBuilder> {
         let flags = [
             ("steps", self.steps.map(|steps| steps.to_string())),
             ("seconds", self.seconds.map(|seconds| seconds.to_string())),
@@ -76,7 +83,7 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { out, resume, device, common, .. } = arguments;
-    let config = arguments.config()?;
+    let config = arguments.config.builder()?;
     let game = config.game_spec()?;
     let folder = out.clone().unwrap_or_else(|| experiment::default_folder(game.name(), *resume));
     let options = TrainOptions { threads: common.asked_threads(), processor: *device, resume: *resume };
@@ -92,7 +99,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return print(serde_json::to_string(&result).map_err(Error::invalid)?);
     }
     let comparison = result.comparison()?;
-    let (caption, table) = (comparison.caption(), table::draw(&comparison));
+    let (caption, table) = (comparison.caption(), report::table(&comparison.cells()));
     print(format_args!(
         "Trained for {} steps in {:.1} s. It had seen none of these {caption}:\n\n{table}",
         result.steps, result.seconds
@@ -102,7 +109,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn explain(Choice { steps, deals, win_rate, last_win_rate }: Choice) {
     let chosen =
         if steps == 0 { "the one that it started with".into() } else { format!("that of step {steps}") };
-    let verdict = if win_rate > last_win_rate { "the best" } else { "surely as good as the start" };
+    let verdict = if win_rate > last_win_rate { "the best" } else { "surely as good as an earlier one" };
     note(format_args!(
         "The last network was not {verdict}, so the run stands for {chosen}, which won {:.2}% of {deals} validation deals against {:.2}%. The last is in last.safetensors.",
         100.0 * win_rate,

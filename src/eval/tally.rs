@@ -95,7 +95,7 @@ impl Tally {
     }
 
     /// Whether the game at an index was won.
-    fn has_won(&self, index: u64) -> bool {
+    pub(crate) fn has_won(&self, index: u64) -> bool {
         self.won.get(index as usize / 64).is_some_and(|word| word >> (index % 64) & 1 != 0)
     }
 

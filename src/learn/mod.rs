@@ -11,6 +11,7 @@
 //! | [`parts`] | What algorithms are made of: rollouts, advantages, minibatches, gradients |
 //! | [`Run`] | A run folder, which trains, logs and saves any [`Algorithm`] |
 //! | [`Trainer`], [`Imitation`] | The two built-in algorithms: PPO, and learning from a teacher |
+//! | [`experiment`] | Whole runs, sweeps over settings and seeds, and their comparison |
 //!
 //! This trains with PPO. `examples/train.rs` spells the same loop out, so that any stage can be changed.
 //!
@@ -43,4 +44,5 @@ pub use config::{ConfigBuilder, DealsConfig, ImitationConfig, PpoConfig, ReportC
 pub use model::{Model, ModelInfo, Weights};
 pub use network::{AnyNetwork, Batch, MoveScorer, Network, NetworkConfig, NetworkPolicy, Output, Processor};
 pub use parts::{Learner, Metrics};
-pub use run::{Algorithm, Choice, Run, RunResult};
+pub(crate) use run::Status;
+pub use run::{Algorithm, Choice, Divergence, Run, RunResult};

@@ -1,7 +1,7 @@
 //! Confidence intervals.
 
 /// The normal quantile of a two-sided 95% interval.
-const Z: f64 = 1.959_963_984_540_054;
+pub(crate) const Z: f64 = 1.959_963_984_540_054;
 
 /// Wilson's 95% score interval for a proportion.
 pub fn wilson_interval(successes: u64, trials: u64) -> [f64; 2] {

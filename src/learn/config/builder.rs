@@ -87,6 +87,11 @@ impl ConfigBuilder {
         Ok(Self { layers: vec![Layer { file: Some(path.display().to_string()), settings }] })
     }
 
+    /// Starts from a complete config, such as that of a run which a sweep has planned.
+    pub fn of(config: &TrainConfig) -> Result<Self> {
+        Self::game(&config.game).over(config)
+    }
+
     /// Starts from a game's name, or else from a config file.
     pub fn game_or_file(text: &str) -> Result<Self> {
         let path = Path::new(text);

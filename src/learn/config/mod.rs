@@ -2,9 +2,11 @@
 
 mod builder;
 mod check;
+mod length;
 mod settings;
 
 pub use builder::ConfigBuilder;
+pub(super) use settings::tidy_key;
 
 use std::path::{Path, PathBuf};
 
@@ -143,7 +145,7 @@ pub struct ImitationConfig {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReportConfig {
-    /// The steps between validations.
+    /// The steps between validations; a run too short for ten of them is validated at each tenth.
     pub validation_steps: u64,
     /// The deals of each validation; 0 for none.
     pub validation_deals: u64,

@@ -118,6 +118,18 @@ pub fn typed(settings: Settings) -> Result<TrainConfig, Fault> {
 }
 
 impl TrainConfig {
+    /// Every value that is set, by dotted key, without the format's version.
+    pub fn settings(&self) -> Result<BTreeMap<String, serde_json::Value>> {
+        let settings = settings_of("", self)?.into_iter().filter(|(key, _)| key != "version");
+        Ok(settings.map(|(key, value)| (key, serde_json::json!(value))).collect())
+    }
+
+    /// The [differences](Self::differences) from a later config in words; empty if there are none.
+    pub(in crate::learn) fn changes_to(&self, later: &Self) -> Result<String> {
+        let change = |(key, [old, new]): (String, [String; 2])| format!("{key} was {old}, and is now {new}");
+        Ok(self.differences(later)?.into_iter().map(change).collect::<Vec<_>>().join("; "))
+    }
+
     /// The keys whose values differ, each with this config's value and the other's.
     pub fn differences(&self, other: &Self) -> Result<BTreeMap<String, [String; 2]>> {
         let both = [settings_of("", self)?, settings_of("", other)?];

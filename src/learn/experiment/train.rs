@@ -19,7 +19,7 @@ pub struct TrainOptions {
     pub threads: Option<usize>,
     /// Where the network runs.
     pub processor: Processor,
-    /// Go on with the run in the folder, if there is one.
+    /// Go on with the run in the folder, if there is one. A config that is longer than its own extends it.
     pub resume: bool,
 }
 
@@ -164,6 +164,18 @@ pub fn train(
 ) -> Result<TrainResult> {
     let evaluation = with_game!(config.game_spec()?, G => start::<G>(config, folder, options, &mut watch))?;
     TrainResult::new(folder, evaluation)
+}
+
+/// Finds whatever [`train`] would refuse in a config, such as a teacher that does not open.
+pub(super) fn rehearse(config: &TrainConfig, processor: Processor) -> Result<()> {
+    fn prepare<G: Solitaire>(config: &TrainConfig, processor: Processor) -> Result<()> {
+        let learner = Learner::<G, _>::new(config, 1, &processor.device()?)?;
+        match config.imitation {
+            Some(_) => Imitation::of(learner, processor).map(drop),
+            None => Trainer::of(learner).map(drop),
+        }
+    }
+    with_game!(config.spec()?, G => prepare::<G>(config, processor))
 }
 
 type Watch<'a> = &'a mut dyn FnMut(TrainEvent) -> ControlFlow<()>;

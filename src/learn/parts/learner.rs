@@ -1,8 +1,9 @@
 //! A network in training, with all that every algorithm keeps beside it.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use burn::optim::{AdamConfig, ModuleOptimizer};
 use burn::store::ModuleRecord;
@@ -22,6 +23,8 @@ use crate::{Env, Error, Random, Result, Solitaire, parallel};
 
 /// Keeps the generators that shuffle minibatches apart from those that deal and play.
 const SHUFFLE_STREAMS: u64 = 0x73_6875_6666_6c65;
+/// A run has about this many validations at least.
+const FEWEST_VALIDATIONS: f64 = 10.0;
 
 /// A network `N` that is learning the game `G`, with its optimiser, its threads and its clock.
 pub struct Learner<G: Solitaire, N: Network> {
@@ -36,10 +39,12 @@ pub struct Learner<G: Solitaire, N: Network> {
     /// What this run trains on, without its start's lineage.
     trained_on: TrainedOn,
     clock: Clock,
-    /// The steps before the latest batch.
-    previous_steps: u64,
+    /// The clock before the latest batch.
+    previous: Clock,
     /// When the present batch's work began, once there has been any in this process.
     batch_began: OnceLock<Instant>,
+    /// The nanoseconds since then that went to validation.
+    validating: AtomicU64,
     pub(super) shuffler: Random,
     /// The sum and the count of each figure of the present batch.
     pub(super) figures: BTreeMap<&'static str, (f64, usize)>,
@@ -48,8 +53,8 @@ pub struct Learner<G: Solitaire, N: Network> {
 /// How far a run has come.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(in crate::learn) struct Clock {
-    steps: u64,
-    seconds: f64,
+    pub steps: u64,
+    pub seconds: f64,
 }
 
 impl<G: Solitaire> Learner<G, AnyNetwork> {
@@ -99,8 +104,9 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
             pool: parallel::pool(threads)?.into(),
             trained_on: TrainedOn::default(),
             clock: Clock::default(),
-            previous_steps: 0,
+            previous: Clock::default(),
             batch_began: OnceLock::new(),
+            validating: AtomicU64::new(0),
             shuffler: Random::stream(config.seed ^ SHUFFLE_STREAMS, 0),
             figures: BTreeMap::new(),
         })
@@ -142,16 +148,14 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         self.clock.steps
     }
 
-    /// The training time so far, with the validation and saving between batches.
+    /// The training time so far, with the saving between batches but without validation.
     pub fn seconds(&self) -> f64 {
         self.clock.seconds
     }
 
     /// The share of the configured steps or seconds that is used up.
     pub fn fraction_done(&self) -> f64 {
-        let by_steps = self.config.steps.map(|steps| self.steps() as f64 / steps as f64);
-        let by_seconds = self.config.seconds.map(|seconds| self.seconds() / seconds);
-        by_steps.or(by_seconds).map_or(1.0, |fraction| fraction.min(1.0))
+        self.config.fraction_at(self.steps(), self.seconds())
     }
 
     /// Whether the configured steps or seconds are used up.
@@ -168,7 +172,9 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
     /// its losses logged.
     pub fn finish_batch<S>(&mut self, samples: &Samples<S>) -> Metrics {
         let began = std::mem::replace(&mut self.batch_began, Instant::now().into());
-        let elapsed = began.get().map_or(0.0, |began| began.elapsed().as_secs_f64()).max(1e-9);
+        let validating = Duration::from_nanos(self.validating.swap(0, Ordering::Relaxed));
+        let elapsed = began.get().map_or(Duration::ZERO, Instant::elapsed).saturating_sub(validating);
+        let elapsed = elapsed.as_secs_f64().max(1e-9);
         self.set_clock(Clock {
             steps: self.steps() + samples.count() as u64,
             seconds: self.seconds() + elapsed,
@@ -193,7 +199,7 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
 
     /// The shuffles of a batch depend only on the seed and the steps, so no checkpoint needs them.
     fn set_clock(&mut self, clock: Clock) {
-        (self.previous_steps, self.clock) = (self.steps(), clock);
+        (self.previous, self.clock) = (self.clock, clock);
         self.shuffler = Random::stream(self.config.seed ^ SHUFFLE_STREAMS, clock.steps);
     }
 
@@ -247,7 +253,7 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         Deals::Numbered { rules: self.rules, first: self.lineage().first_unseen(from, count), count }
     }
 
-    /// An agent's games on `count` validation deals.
+    /// An agent's games on `count` validation deals. The clock stands still, or a short run would do little else.
     pub(in crate::learn) fn validate(
         &self,
         agent: &PolicyAgent<NetworkPolicy<N>>,
@@ -260,13 +266,31 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         } else {
             Interrupt::default()
         };
-        interrupt.watch(play)
+        let began = Instant::now();
+        let tally = interrupt.watch(play);
+        if self.batch_began.get().is_some() {
+            self.validating.fetch_add(began.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        }
+        tally
+    }
+
+    /// Whether the latest batch passed a multiple of `report.validation_steps`, or else a tenth of a run
+    /// that is too short for ten of those. A run of seconds estimates its length from its speed so far.
+    fn has_passed_a_mark(&self) -> bool {
+        let (every, Clock { steps, seconds }) = (self.config.report.validation_steps, self.previous);
+        let length =
+            self.config.steps.map_or(self.steps() as f64 / self.fraction_done(), |steps| steps as f64);
+        if length >= FEWEST_VALIDATIONS * every as f64 {
+            return self.steps() / every > steps / every;
+        }
+        let tenths = |fraction: f64| (FEWEST_VALIDATIONS * fraction) as u32;
+        tenths(self.fraction_done()) > tenths(self.config.fraction_at(steps, seconds))
     }
 
     /// The win rate on the validation deals, if the latest batch was due for it or was the last.
     pub fn validate_if_due(&self) -> Result<Option<f64>> {
-        let (every, deals) = (self.config.report.validation_steps, self.config.report.validation_deals);
-        let is_due = deals > 0 && (self.steps() / every > self.previous_steps / every || self.is_finished());
+        let deals = self.config.report.validation_deals;
+        let is_due = deals > 0 && (self.has_passed_a_mark() || self.is_finished());
         is_due.then(|| Ok(self.validate(&self.agent(), deals)?.summary().win_rate)).transpose()
     }
 

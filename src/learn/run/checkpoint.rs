@@ -8,7 +8,6 @@ use serde_json::json;
 
 use super::Algorithm;
 use super::keeper::Keeper;
-use crate::error::ensure;
 use crate::learn::model::Container;
 use crate::learn::parts::Clock;
 use crate::learn::{Model, Network, TrainConfig};
@@ -38,6 +37,7 @@ pub fn write<G: Solitaire, N: Network>(
         serde_json::to_vec(&Progress { clock, state: algorithm.snapshot() }).map_err(Error::invalid)?;
     let mut metadata = vec![
         ("config", json!(config)),
+        ("extended_from", json!(keeper.extended_from)),
         ("log_lengths", json!(log_lengths)),
         ("threads", json!(learner.threads())),
     ];
@@ -47,9 +47,11 @@ pub fn write<G: Solitaire, N: Network>(
         ("progress", progress),
         ("start", learner.start().to_safetensors()?),
     ];
-    if let Some((model, validation)) = &keeper.best {
-        metadata.push(("best", json!(validation)));
-        parts.push(("best", model.to_safetensors()?));
+    for (name, kept) in [("best", &keeper.best), ("incumbent", &keeper.incumbent)] {
+        if let Some((model, validation)) = kept {
+            metadata.push((name, json!(validation)));
+            parts.push((name, model.to_safetensors()?));
+        }
     }
     let file = Container {
         metadata: metadata.into_iter().map(|(key, value)| (key.to_owned(), value.to_string())).collect(),
@@ -85,13 +87,22 @@ impl Checkpoint {
         self.0.tensors.get(name).map(|(.., bytes)| bytes.as_slice())
     }
 
-    /// Brings a new algorithm to where this one stood; returns the keeper and the lengths of the logs.
+    /// The config that the run had.
+    pub fn config(&self) -> Result<TrainConfig> {
+        self.0.get_json("config")
+    }
+
+    /// How far it had come.
+    pub fn clock(&self) -> Result<Clock> {
+        serde_json::from_slice(self.part("progress").unwrap_or_default()).map_err(Error::invalid)
+    }
+
+    /// Brings a new algorithm to where this one stood; returns the keeper and the length of the logged lines.
     pub fn restore<G: Solitaire, N: Network>(
         &self,
         config: &TrainConfig,
         algorithm: &mut impl Algorithm<G, N>,
-    ) -> Result<(Keeper, [u64; 2])> {
-        check_unchanged(&self.0.get_json("config")?, config)?;
+    ) -> Result<(Keeper, u64)> {
         let [network, optimizer, progress] =
             ["network", "optimizer", "progress"].map(|name| self.part(name).unwrap_or_default());
         let model = |name| self.part(name).map(Model::from_safetensors).transpose();
@@ -103,25 +114,14 @@ impl Checkpoint {
         let start = model("start")?.or_else(init);
         let state = serde_json::from_slice(progress)
             .map_err(|error| Error::invalid(error).at("another algorithm wrote it"))?;
-        let clock = serde_json::from_slice(progress).map_err(Error::invalid)?;
-        algorithm.restore(state)?.restore(clock, [network.into(), optimizer.into()], start)?;
-        let best = model("best")?
-            .map(|model| self.0.get_json("best").map(|validation| (model, validation)))
-            .transpose()?;
-        Ok((Keeper { best }, self.0.get_json("log_lengths")?))
+        algorithm.restore(state)?.restore(self.clock()?, [network.into(), optimizer.into()], start)?;
+        let kept =
+            |name| model(name)?.map(|model| Ok::<_, Error>((model, self.0.get_json(name)?))).transpose();
+        let extended_from = match self.0.metadata.contains_key("extended_from") {
+            true => self.0.get_json("extended_from")?,
+            false => Vec::new(),
+        };
+        let [lines, _events]: [u64; 2] = self.0.get_json("log_lengths")?;
+        Ok((Keeper { best: kept("best")?, incumbent: kept("incumbent")?, extended_from }, lines))
     }
-}
-
-pub fn check_unchanged(started: &TrainConfig, asked: &TrainConfig) -> Result<()> {
-    let changes = started
-        .differences(asked)?
-        .into_iter()
-        .map(|(key, [old, new])| format!("{key} was {old}, and is now {new}"));
-    let changes: Vec<String> = changes.collect();
-    ensure!(
-        changes.is_empty(),
-        "cannot resume with a changed config: {}. To go on with other settings, start a new run from this one's model",
-        changes.join("; ")
-    );
-    Ok(())
 }

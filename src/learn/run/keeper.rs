@@ -2,7 +2,8 @@
 //!
 //! That is the last one, since the best of many noisy validations is often only the luckiest. But if
 //! the best validated network is clearly better, it is that one. And a finished run that went on from
-//! a model stands for that model unless validation shows that the other loses next to nothing.
+//! a model, or was extended, stands for the network that it had then, unless validation shows that the
+//! other loses next to nothing.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,9 @@ use crate::{Result, Solitaire};
 
 /// A run gives up its start only for a network whose paired 95% interval rules out a larger loss than this.
 const TOLERATED_LOSS: f64 = 0.002;
+
+/// A choice within one run gets a deal for so many of its steps, and so costs a small part of its time.
+const STEPS_PER_PLAY_OFF_DEAL: u64 = 1000;
 
 /// A network's result on the run's validation deals.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,6 +42,10 @@ pub struct Choice {
 pub struct Keeper {
     /// Of the start and the scheduled validations. Those at checkpoints follow the clock, and so do not count.
     pub best: Option<(Model, Validation)>,
+    /// The network that the run stood for when it was last extended.
+    pub incumbent: Option<(Model, Validation)>,
+    /// The lengths that the run had before it was extended.
+    pub extended_from: Vec<String>,
 }
 
 impl Keeper {
@@ -61,6 +69,25 @@ impl Keeper {
         Ok(())
     }
 
+    /// Takes note that a run which stands for `model` is extended from an earlier length.
+    pub fn extend<G: Solitaire, N: Network>(
+        &mut self,
+        learner: &Learner<G, N>,
+        model: Model,
+        earlier_length: String,
+    ) -> Result<()> {
+        self.extended_from.push(earlier_length);
+        let deals = learner.config().report.validation_deals;
+        if deals > 0 {
+            let win_rate = learner.validate(&learner.earlier_agent(&model)?, deals)?.summary().win_rate;
+            let steps = model.info.steps.saturating_sub(learner.start().info.steps).min(learner.steps());
+            let incumbent = (model, Validation { steps, win_rate });
+            self.best.get_or_insert_with(|| incumbent.clone());
+            self.incumbent = Some(incumbent);
+        }
+        Ok(())
+    }
+
     /// The earlier network that the run should stand for, if any. `win_rate` is the present one's
     /// validation, if it has had one.
     pub fn rival<'a, G: Solitaire, N: Network>(
@@ -70,39 +97,54 @@ impl Keeper {
     ) -> Result<Option<(&'a Model, Choice)>> {
         let Some((best_model, best)) = &self.best else { return Ok(None) };
         if learner.is_finished() {
-            return play_off(learner, best_model, best.steps);
+            let incumbent = self.incumbent.as_ref().map(|(model, validation)| (model, validation.steps));
+            return play_off(learner, (best_model, best.steps), incumbent);
         }
         let deals = learner.config().report.validation_deals;
         let last_win_rate = match win_rate {
             Some(known) => known,
             None => learner.validate(&learner.agent(), deals)?.summary().win_rate,
         };
-        let choice = Choice { steps: best.steps, deals, win_rate: best.win_rate, last_win_rate };
-        Ok(choice.is_clear().then_some((best_model, choice)))
+        let choose = |model, &Validation { steps, win_rate }| {
+            (model, Choice { steps, deals, win_rate, last_win_rate })
+        };
+        let chosen = Some(choose(best_model, best)).filter(|(_, choice)| choice.is_clear());
+        // An extension raises the learning rate again, so at first its networks are often worse.
+        let leading = chosen.map_or(last_win_rate, |(_, choice)| choice.win_rate);
+        let incumbent = self.incumbent.as_ref().filter(|(_, incumbent)| {
+            incumbent.steps != learner.steps() && !is_clearly_above(leading, incumbent.win_rate, deals)
+        });
+        Ok(incumbent.map(|(model, validation)| choose(model, validation)).or(chosen))
     }
 }
 
 impl Choice {
-    /// Whether the chosen network's rate lies above the last one's 95% interval.
     fn is_clear(&self) -> bool {
-        self.win_rate
-            > wilson_interval((self.last_win_rate * self.deals as f64).round() as u64, self.deals)[1]
+        is_clearly_above(self.win_rate, self.last_win_rate, self.deals)
     }
+}
+
+/// Whether a win rate lies above the 95% interval of another.
+fn is_clearly_above(win_rate: f64, other: f64, deals: u64) -> bool {
+    win_rate > wilson_interval((other * deals as f64).round() as u64, deals)[1]
 }
 
 /// The final choice, which gets more deals because a point of difference matters there.
 fn play_off<'a, G: Solitaire, N: Network>(
     learner: &'a Learner<G, N>,
-    best: &'a Model,
-    best_steps: u64,
+    (best, best_steps): (&'a Model, u64),
+    incumbent: Option<(&'a Model, u64)>,
 ) -> Result<Option<(&'a Model, Choice)>> {
-    let went_on = learner.start().info.steps > 0;
-    let has_rival = best_steps != learner.steps() && (best_steps > 0 || !went_on);
-    if !has_rival && !went_on {
+    let start = Some((learner.start(), 0)).filter(|(start, _)| start.info.steps > 0);
+    let mut defended: Vec<_> = start.into_iter().chain(incumbent).collect();
+    defended.dedup_by_key(|(_, steps)| *steps);
+    let has_rival = best_steps != learner.steps() && defended.iter().all(|(_, steps)| *steps != best_steps);
+    if !has_rival && defended.is_empty() {
         return Ok(None);
     }
     let report = &learner.config().report;
-    let deals = report.validation_deals.max(report.evaluation_deals);
+    let affordable = if defended.is_empty() { learner.steps() / STEPS_PER_PLAY_OFF_DEAL } else { u64::MAX };
+    let deals = report.evaluation_deals.min(affordable).max(report.validation_deals);
     let last = learner.validate(&learner.agent(), deals)?;
     let challenge = |model: &'a Model, steps| -> Result<_> {
         let tally = learner.validate(&learner.earlier_agent(model)?, deals)?;
@@ -118,11 +160,10 @@ fn play_off<'a, G: Solitaire, N: Network>(
         .then(|| challenge(best, best_steps))
         .transpose()?
         .filter(|(_, (_, choice))| choice.is_clear());
-    if went_on {
-        let (start, leader) =
-            (challenge(learner.start(), 0)?, chosen.as_ref().map_or(&last, |(tally, _)| tally));
-        if leader.try_difference_from(&start.0)?.ci95[0] < -TOLERATED_LOSS {
-            chosen = Some(start);
+    for (model, steps) in defended {
+        let (earlier, leader) = (challenge(model, steps)?, chosen.as_ref().map_or(&last, |(tally, _)| tally));
+        if leader.try_difference_from(&earlier.0)?.ci95[0] < -TOLERATED_LOSS {
+            chosen = Some(earlier);
         }
     }
     Ok(chosen.map(|(_, chosen)| chosen))

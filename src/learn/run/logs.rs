@@ -1,21 +1,12 @@
 //! A run's figures, as JSON Lines and as TensorBoard events.
-//!
-//! tensorboard-rs's `SummaryWriter` writes on a thread that loses events at exit and aborts on a
-//! write error, so this uses its record writer directly.
 
-use std::fs::File;
-use std::io::Write;
+use std::fs::{self, File};
+use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
-use protobuf::Message;
-use tensorboard_proto::event::{Event, SessionLog_SessionStatus};
-use tensorboard_rs::record_writer::RecordWriter;
-use tensorboard_rs::summary::scalar;
-
-use super::folder;
-use crate::files::run_folder;
-use crate::learn::Metrics;
+use super::{events, folder};
+use crate::files::{self, run_folder};
+use crate::learn::{Metrics, TrainConfig};
 use crate::{Error, Result};
 
 /// TensorBoard reads any file with `tfevents` in its name. A run has only one, so it shows one curve.
@@ -25,8 +16,7 @@ const EVENTS_SUFFIX: &str = ".solitaire-gym";
 /// A name that sorts after every earlier one. A running TensorBoard remembers how far it has read each
 /// file, so contents that do not simply go on from there need a new name.
 fn new_events_name() -> String {
-    let now = UNIX_EPOCH.elapsed().unwrap_or_default();
-    format!("{EVENTS_PREFIX}{}.{:06}{EVENTS_SUFFIX}", now.as_secs(), now.subsec_micros())
+    format!("{EVENTS_PREFIX}{:.6}{EVENTS_SUFFIX}", events::now())
 }
 
 pub struct Logs {
@@ -69,44 +59,40 @@ impl Log {
     }
 }
 
+/// The events files that a run has written.
+fn events_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_ours = |name: &String| name.starts_with(EVENTS_PREFIX) && name.ends_with(EVENTS_SUFFIX);
+    Ok(folder::entries(folder)?.into_iter().filter(is_ours).map(|name| folder.join(name)).collect())
+}
+
+/// Replaces the events by those of the config and of the logged lines. Whatever release logged those,
+/// and however often the run was stopped, each curve is then one, on a clock without pauses.
+fn write_events(folder: &Path, config: &TrainConfig) -> Result<Log> {
+    let lines = files::open_text(&folder.join(run_folder::METRICS))?.split(b'\n').map_while(Result::ok);
+    let batches: Vec<Metrics> = lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
+    let began = events::now() - batches.last().map_or(0.0, |batch| batch.seconds);
+    let mut bytes = events::header(config, began)?;
+    for batch in &batches {
+        bytes.extend(events::batch(batch, began + batch.seconds)?);
+    }
+    let (earlier, path) = (events_files(folder)?, folder.join(new_events_name()));
+    files::write_run_file(&path, &bytes)?;
+    for earlier in earlier.iter().filter(|earlier| **earlier != path) {
+        fs::remove_file(earlier).map_err(Error::file(earlier))?;
+    }
+    Log::open(path)
+}
+
 impl Logs {
-    pub fn open(folder: &Path) -> Result<Self> {
-        let is_ours = |name: &String| name.starts_with(EVENTS_PREFIX) && name.ends_with(EVENTS_SUFFIX);
-        let events =
-            folder::entries(folder)?.into_iter().filter(is_ours).max().unwrap_or_else(new_events_name);
-        Ok(Self {
-            lines: Log::open(folder.join(run_folder::METRICS))?,
-            events: Log::open(folder.join(events))?,
-        })
+    pub fn open(folder: &Path, config: &TrainConfig) -> Result<Self> {
+        let lines = Log::open(folder.join(run_folder::METRICS))?;
+        let latest = events_files(folder)?.into_iter().max();
+        Ok(Self { lines, events: latest.map_or_else(|| write_events(folder, config), Log::open)? })
     }
 
     pub fn append(&mut self, metrics: &Metrics) -> Result<()> {
         self.lines.append((serde_json::to_string(metrics).map_err(Error::invalid)? + "\n").as_bytes())?;
-        if self.events.length()? == 0 {
-            let mut header = Event::new();
-            header.set_file_version("brain.Event:2".to_owned());
-            self.append_event(header)?;
-            // This makes TensorBoard drop whatever it has read of this folder before.
-            let mut start = Event::new();
-            start.mut_session_log().set_status(SessionLog_SessionStatus::START);
-            self.append_event(start)?;
-        }
-        let mut event = Event::new();
-        event.set_step(metrics.steps as i64);
-        for (name, figure) in serde_json::json!(metrics).as_object().into_iter().flatten() {
-            if let Some(figure) = figure.as_f64().filter(|_| name != "steps") {
-                event.mut_summary().mut_value().extend(scalar(name, figure as f32).take_value());
-            }
-        }
-        self.append_event(event)
-    }
-
-    fn append_event(&mut self, mut event: Event) -> Result<()> {
-        event.set_wall_time(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
-        let mut record = Vec::new();
-        let message = event.write_to_bytes().map_err(Error::invalid)?;
-        RecordWriter::new(&mut record).write(&message).map_err(Error::invalid)?;
-        self.events.append(&record)
+        self.events.append(&events::batch(metrics, events::now())?)
     }
 
     /// Puts both files on the disk and returns their lengths.
@@ -114,14 +100,10 @@ impl Logs {
         Ok([self.lines.sync()?, self.events.sync()?])
     }
 
-    /// Drops what was written since [`Logs::sync`] returned these lengths.
-    pub fn rewind(&mut self, [lines, events]: [u64; 2]) -> Result<()> {
-        self.lines.cut(lines)?;
-        if events < self.events.length()? {
-            let renamed = self.events.path.with_file_name(new_events_name());
-            std::fs::rename(&self.events.path, &renamed).map_err(Error::file(&self.events.path))?;
-            self.events.path = renamed;
-        }
-        self.events.cut(events)
+    /// Drops what was written since [`Logs::sync`] returned this length for the lines.
+    pub fn rewind(&mut self, length: u64, folder: &Path, config: &TrainConfig) -> Result<()> {
+        self.lines.cut(length)?;
+        self.events = write_events(folder, config)?;
+        Ok(())
     }
 }

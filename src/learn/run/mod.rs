@@ -2,14 +2,18 @@
 
 mod algorithm;
 mod checkpoint;
-mod folder;
+mod events;
+pub(super) mod folder;
 mod keeper;
 mod logs;
 mod result;
+mod status;
 
 pub use algorithm::Algorithm;
 pub use keeper::Choice;
 pub use result::RunResult;
+pub use status::Divergence;
+pub(crate) use status::Status;
 
 use std::fs::{self, File};
 use std::ops::ControlFlow;
@@ -18,9 +22,10 @@ use std::time::Instant;
 
 use burn::tensor::Device;
 
-use self::checkpoint::{Checkpoint, check_unchanged};
+use self::checkpoint::Checkpoint;
 use self::keeper::{Keeper, Validation};
 use self::logs::Logs;
+use super::parts::Clock;
 use super::{AnyNetwork, ConfigBuilder, Learner, Metrics, Model, Network, TrainConfig};
 use crate::error::ensure;
 use crate::files::{self, run_folder};
@@ -46,12 +51,16 @@ use crate::{Error, Result, Solitaire};
 pub struct Run {
     folder: PathBuf,
     config: TrainConfig,
+    /// The checkpoint that [`Run::reopen`] read, until it is restored or replaced.
+    checkpoint: Option<Checkpoint>,
     logs: Logs,
     keeper: Keeper,
     /// The latest validation that was logged.
     validation: Option<Validation>,
     /// The steps at which this process last wrote the models, and what it chose then.
     published: Option<(u64, Option<Choice>)>,
+    /// The steps of the best network that this process last wrote.
+    published_best: Option<u64>,
     latest_save: Instant,
     _lock: File,
 }
@@ -65,27 +74,35 @@ impl Run {
         let lock = folder::lock(folder)?;
         folder::check_vacant(folder)?;
         files::write_run_file(&folder.join(run_folder::CONFIG), text.as_bytes())?;
-        Self::start(folder, config.clone(), lock)
+        Self::start(folder, config.clone(), None, lock)
     }
 
-    /// Opens a run to go on with it. Whatever `asked` sets must agree with the run's config.
+    /// Opens a run to go on with it. Whatever `asked` sets must agree with the run's config, except that
+    /// it may make the run longer. [`Run::restore`] then extends it.
     pub fn reopen(folder: &Path, asked: ConfigBuilder) -> Result<Self> {
         let lock = folder::lock(folder)?;
-        let config = TrainConfig::stored(&folder.join(run_folder::CONFIG))?;
-        check_unchanged(&config, &asked.over(&config)?.resolve()?)
-            .map_err(|error| error.at(folder.display()))?;
-        Self::start(folder, config, lock)
+        let (stored, checkpoint) = (Self::stored_config(folder)?, read_checkpoint(folder)?);
+        let asked = asked.over(&stored)?.resolve()?;
+        let is_extended = || {
+            let Clock { steps, seconds } =
+                checkpoint.as_ref().map_or(Ok(Clock::default()), Checkpoint::clock)?;
+            stored.is_extended_by(&asked, steps, seconds)
+        };
+        let is_extended = is_extended().map_err(|error| error.at(folder.display()))?;
+        Self::start(folder, if is_extended { asked } else { stored }, checkpoint, lock)
     }
 
-    fn start(folder: &Path, config: TrainConfig, lock: File) -> Result<Self> {
+    fn start(folder: &Path, config: TrainConfig, checkpoint: Option<Checkpoint>, lock: File) -> Result<Self> {
         folder::remove_drafts(folder)?;
         Ok(Self {
             folder: folder.to_owned(),
+            logs: Logs::open(folder, &config)?,
             config,
-            logs: Logs::open(folder)?,
+            checkpoint,
             keeper: Keeper::default(),
             validation: None,
             published: None,
+            published_best: None,
             latest_save: Instant::now(),
             _lock: lock,
         })
@@ -94,6 +111,11 @@ impl Run {
     /// Whether a folder holds a run.
     pub fn exists(folder: &Path) -> bool {
         folder.join(run_folder::CONFIG).exists()
+    }
+
+    /// The config of the run in a folder.
+    pub fn stored_config(folder: &Path) -> Result<TrainConfig> {
+        TrainConfig::stored(&folder.join(run_folder::CONFIG))
     }
 
     /// The metrics that a run has logged, less a last line that is still being written.
@@ -109,15 +131,10 @@ impl Run {
         &self.config
     }
 
-    fn checkpoint(&self) -> Result<Option<Checkpoint>> {
-        let path = self.folder.join(run_folder::CHECKPOINT);
-        path.exists().then(|| Checkpoint::read(&path)).transpose()
-    }
-
-    /// The number of threads at the latest checkpoint. With the same number, the run goes on exactly
-    /// as it would have without a stop.
+    /// The number of threads that a reopened run had, until it is restored. With the same number, the
+    /// run goes on exactly as it would have without a stop.
     pub fn threads(&self) -> Result<Option<usize>> {
-        Ok(self.checkpoint()?.and_then(|checkpoint| checkpoint.threads()))
+        Ok(self.checkpoint.as_ref().and_then(Checkpoint::threads))
     }
 
     /// A learner of the run's network, for an algorithm that is then [restored](Run::restore).
@@ -132,18 +149,38 @@ impl Run {
     /// Brings a new algorithm to the checkpoint, if there is one, and drops what was logged after it.
     pub fn restore<G: Solitaire, N: Network>(&mut self, algorithm: &mut impl Algorithm<G, N>) -> Result<()> {
         let path = self.folder.join(run_folder::CHECKPOINT);
-        let Some(checkpoint) = self.checkpoint()? else {
+        let model = self.folder.join(run_folder::MODEL);
+        let checkpoint = self.checkpoint.take().map(Ok).or_else(|| read_checkpoint(&self.folder).transpose());
+        let Some(checkpoint) = checkpoint.transpose()? else {
             ensure!(
-                !self.folder.join(run_folder::MODEL).exists(),
+                !model.exists(),
                 "{} is missing, and starting afresh would overwrite the model; train from that model in another folder",
                 path.display()
             );
-            return self.logs.rewind([0, 0]);
+            return self.go_on_from(0);
         };
-        let log_lengths;
-        (self.keeper, log_lengths) =
-            checkpoint.restore(&self.config, algorithm).map_err(|error| error.at(path.display()))?;
-        self.logs.rewind(log_lengths)
+        let located = |error: Error| error.at(path.display());
+        // Compared with the checkpoint's config, since a kill may have come after the longer one was stored.
+        let earlier = checkpoint.config().map_err(located)?;
+        let Clock { steps, seconds } = checkpoint.clock().map_err(located)?;
+        let is_extended = earlier.is_extended_by(&self.config, steps, seconds).map_err(located)?;
+        let logged;
+        (self.keeper, logged) = checkpoint.restore(&self.config, algorithm).map_err(located)?;
+        let learner = algorithm.learner();
+        if is_extended {
+            let standing = if model.exists() { Model::load(&model)? } else { learner.model()? };
+            self.keeper.extend(learner, standing, earlier.length())?;
+        }
+        if learner.is_finished() { Ok(()) } else { self.go_on_from(logged) }
+    }
+
+    /// Makes the folder that of an unfinished run of this config, whose lines of metrics have this length.
+    fn go_on_from(&mut self, logged: u64) -> Result<()> {
+        if Self::stored_config(&self.folder)? != self.config {
+            files::write_run_file(&self.folder.join(run_folder::CONFIG), self.config.to_toml()?.as_bytes())?;
+        }
+        Status::clear(&self.folder)?;
+        self.logs.rewind(logged, &self.folder, &self.config)
     }
 
     /// Appends to `metrics.jsonl` and to the TensorBoard events.
@@ -164,6 +201,7 @@ impl Run {
         let last = learner.model().map_err(|error| error.at("training diverged"))?;
         self.keeper.consider(learner, self.win_rate_at(learner.steps()))?;
         let path = self.folder.join(run_folder::CHECKPOINT);
+        self.checkpoint = None;
         checkpoint::write(&path, &self.config, algorithm, &self.keeper, self.logs.sync()?)?;
         self.publish(learner, &last)?;
         self.latest_save = Instant::now();
@@ -176,8 +214,11 @@ impl Run {
             |name, model: &Model| files::write_run_file(&self.folder.join(name), &model.to_safetensors()?);
         let rival = self.keeper.rival(learner, self.win_rate_at(learner.steps()))?;
         write(run_folder::MODEL, rival.map_or(last, |(model, _)| model))?;
-        if let Some((best, _)) = &self.keeper.best {
+        if let Some((best, Validation { steps, .. })) = &self.keeper.best
+            && self.published_best != Some(*steps)
+        {
             write(run_folder::BEST, best)?;
+            self.published_best = Some(*steps);
         }
         let stale = self.folder.join(run_folder::LAST);
         match rival {
@@ -208,8 +249,23 @@ impl Run {
     }
 
     /// Trains to the end, showing each batch to `watch`. If that breaks, or a step is
-    /// [interrupted](crate::interrupt), the run is saved and the result is [`Error::Interrupted`].
+    /// [interrupted](crate::interrupt), the run is saved and the result is [`Error::Interrupted`]. If training
+    /// diverges, the folder says so from then on.
     pub fn train<G: Solitaire, N: Network, A: Algorithm<G, N>>(
+        &mut self,
+        algorithm: &mut A,
+        watch: impl FnMut(&A, &Metrics) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let trained = self.train_batches(algorithm, watch);
+        self.noting_divergence(algorithm.learner().steps(), trained)
+    }
+
+    fn noting_divergence<T>(&self, steps: u64, outcome: Result<T>) -> Result<T> {
+        let note = |error: &Error| Divergence::note(&self.folder, steps, &self.keeper.extended_from, error);
+        outcome.or_else(|error| note(&error).and(Err(error)))
+    }
+
+    fn train_batches<G: Solitaire, N: Network, A: Algorithm<G, N>>(
         &mut self,
         algorithm: &mut A,
         mut watch: impl FnMut(&A, &Metrics) -> ControlFlow<()>,
@@ -246,8 +302,15 @@ impl Run {
         if self.published.is_none_or(|(steps, _)| steps != learner.steps()) {
             self.save(algorithm)?;
         }
-        let result = RunResult::measure(learner, &Model::load(&self.folder)?, self.choice())?;
+        let extended_from = self.keeper.extended_from.clone();
+        let result = RunResult::measure(learner, &Model::load(&self.folder)?, self.choice(), extended_from);
+        let result = self.noting_divergence(learner.steps(), result)?;
         files::write_run_file(&path, &serde_json::to_vec(&result).map_err(Error::invalid)?)?;
         Ok(result)
     }
+}
+
+fn read_checkpoint(folder: &Path) -> Result<Option<Checkpoint>> {
+    let path = folder.join(run_folder::CHECKPOINT);
+    path.exists().then(|| Checkpoint::read(&path)).transpose()
 }

@@ -29,6 +29,9 @@ pub struct RunResult {
     /// Which one that is, unless it is the last.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub choice: Option<Choice>,
+    /// The lengths that the run had before it was extended, such as `30 seconds`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extended_from: Vec<String>,
 }
 
 impl RunResult {
@@ -36,6 +39,7 @@ impl RunResult {
         learner: &Learner<G, N>,
         model: &Model,
         choice: Option<Choice>,
+        extended_from: Vec<String>,
     ) -> Result<Self> {
         let (deals, config) =
             (learner.unseen_deals(0, learner.config().report.evaluation_deals), learner.eval_config());
@@ -55,6 +59,7 @@ impl RunResult {
             start,
             network,
             choice,
+            extended_from,
         })
     }
 }

@@ -22,6 +22,10 @@ pub const CHECKPOINT: &str = "checkpoint.bin";
 pub const METRICS: &str = "metrics.jsonl";
 /// The evaluation of a finished run.
 pub const RESULT: &str = "result.json";
+/// How a sweep's run did on the validation deals.
+pub const VALIDATION: &str = "validation.json";
+/// Why training ended early, if it diverged.
+pub const DIVERGED: &str = "diverged.json";
 /// Locked by the process that is training.
 pub const LOCK: &str = ".lock";
 
@@ -32,7 +36,8 @@ const EVENTS_MARK: &str = "tfevents";
 fn has_reserved_name(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     name.contains(EVENTS_MARK)
-        || [CONFIG, MODEL, BEST, LAST, CHECKPOINT, METRICS, RESULT, LOCK].contains(&name.as_str())
+        || [CONFIG, MODEL, BEST, LAST, CHECKPOINT, METRICS, RESULT, VALIDATION, DIVERGED, LOCK]
+            .contains(&name.as_str())
 }
 
 /// The run's own files in a folder; none if it holds no run.
