@@ -85,12 +85,12 @@ def test_safetensors_has_the_weights_and_says_what_they_are(trained, tmp_path):
 def assert_tensorboard_shows_the_metrics(folder):
     lines = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
     events = EventAccumulator(str(folder), size_guidance={"scalars": 0}, purge_orphaned_data=False).Reload()
-    tags = set(events.Tags()["scalars"])
-    assert tags == {name for line in lines for name in line} - {"steps"}
-    for tag in tags:
-        expected = [(line["steps"], np.float32(line[tag])) for line in lines if tag in line]
+    tags = {tag.partition("/")[2]: tag for tag in events.Tags()["scalars"]}
+    assert set(tags) == {name for line in lines for name in line} - {"steps"}
+    for name, tag in tags.items():
+        expected = [(line["steps"], np.float32(line[name])) for line in lines if name in line]
         assert [(event.step, np.float32(event.value)) for event in events.Scalars(tag)] == expected
-    return tags
+    return set(tags)
 
 
 def test_tensorboard_shows_the_metrics(trained):
@@ -119,36 +119,69 @@ def test_tensorboard_shows_one_curve_after_kills(tmp_path):
     assert "entropy" in assert_tensorboard_shows_the_metrics(tmp_path)
 
 
-@pytest.fixture
-def served_curve(tmp_path):
-    """Starts TensorBoard on loopback, and gives a function that reads the entropy of `run` from it."""
+@pytest.fixture(params=["auto", "false"], ids=["fast loader", "plain loader"])
+def served(tmp_path, request):
+    """Starts TensorBoard on loopback, and gives a function that asks one of its plugins."""
     flags = ["--logdir", tmp_path, "--host=127.0.0.1", "--port=0", "--reload_interval=1"]
     with subprocess.Popen(
-        [sys.executable, "-m", "tensorboard.main", *flags], stderr=subprocess.PIPE, text=True
+        [sys.executable, "-m", "tensorboard.main", *flags, f"--load_fast={request.param}"],
+        stderr=subprocess.PIPE,
+        text=True,
     ) as server:
         port = next(found[1] for line in server.stderr if (found := re.search(r"at http://.*:(\d+)/", line)))
 
-        def read():
+        def ask(route, body=None):
             with contextlib.closing(http.client.HTTPConnection("127.0.0.1", int(port))) as connection:
-                connection.request("GET", "/data/plugin/scalars/scalars?run=run&tag=entropy")
+                connection.request("POST" if body else "GET", f"/data/plugin/{route}", body)
                 answer = connection.getresponse()
-                return [np.float32(point[2]) for point in json.load(answer)] if answer.status == 200 else []
+                return json.load(answer) if answer.status == 200 else {}
 
-        yield read
+        yield ask
         server.terminate()
 
 
-def test_a_running_tensorboard_forgets_a_run_that_was_deleted_and_trained_again(tmp_path, served_curve):
-    for steps in (8192, 3072):
-        shutil.rmtree(tmp_path / "run", ignore_errors=True)
-        run("train", "ten-across", f"--steps={steps}", f"--seed={steps}", "--out", tmp_path / "run", *TINY)
-        lines = (tmp_path / "run/metrics.jsonl").read_text().splitlines()
-        expected = [np.float32(json.loads(line)["entropy"]) for line in lines]
-        for _ in range(300):
-            if served_curve() == expected:
-                break
-            time.sleep(0.1)
-        assert served_curve() == expected
+def assert_becomes(read, expected):
+    for _ in range(300):
+        if read() == expected:
+            break
+        time.sleep(0.1)
+    assert read() == expected
+
+
+def logged(folder, name):
+    lines = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+    return [np.float32(line[name]) for line in lines if name in line]
+
+
+def test_a_running_tensorboard_shows_one_curve_of_a_run_that_is_replaced_or_extended(tmp_path, served):
+    def curve():
+        return [np.float32(point[2]) for point in served("scalars/scalars?run=run&tag=update/entropy")]
+
+    for steps, seed, is_new in [(8192, 0, True), (3072, 1, True), (6144, 1, False)]:
+        if is_new:
+            shutil.rmtree(tmp_path / "run", ignore_errors=True)
+        flags = [f"--steps={steps}", f"--seed={seed}", "--resume", *TINY]
+        run("train", "ten-across", "--out", tmp_path / "run", *flags)
+        assert_becomes(curve, logged(tmp_path / "run", "entropy"))
+
+
+def test_the_hparams_tab_has_each_runs_settings_and_its_last_validation(tmp_path, served):
+    flags = ["--steps=3072", "--vary=ppo.entropy=0.02,0.1", "--seeds=2", *TINY]
+    run("sweep", "ten-across", "--out", tmp_path, *flags)
+
+    def rows():
+        query = {"experimentName": "", "sliceSize": 99, "allowedStatuses": ["STATUS_UNKNOWN"]}
+        return {
+            (row["hparams"]["ppo.entropy"], row["hparams"]["seed"]): np.float32(figure["value"])
+            for row in served("hparams/session_groups", json.dumps(query)).get("sessionGroups", [])
+            for figure in row["metricValues"]
+            if figure["name"]["tag"] == "eval/validation_win_rate"
+        }
+
+    def last_validation(entropy, seed):
+        return logged(tmp_path / f"ppo.entropy={entropy},seed={seed}", "validation_win_rate")[-1]
+
+    assert_becomes(rows, {key: last_validation(*key) for key in [(0.02, 0), (0.02, 1), (0.1, 0), (0.1, 1)]})
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="replaces a function of glibc")
