@@ -2,6 +2,7 @@
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
 
+pub mod advice;
 pub mod agents;
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -17,7 +18,7 @@ pub mod report;
 pub mod solver;
 mod support;
 
-pub use game::{action, board_map, card, deal, encoding, hints, layout};
+pub use game::{action, board_map, card, deal, description, encoding, hints, layout};
 use support::error;
 pub use support::{files, interrupt, parallel, stats};
 

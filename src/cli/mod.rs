@@ -6,7 +6,6 @@ mod compare;
 mod eval;
 mod export;
 mod hint;
-mod history;
 mod output;
 mod play;
 mod player;

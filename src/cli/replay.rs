@@ -4,18 +4,25 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::record::{self, Record, RecordLine, Replay, Verdict};
-use crate::{Error, GameSpec, Outcome, Result, Solitaire, parallel, with_game};
+use crate::{GameSpec, Result, Solitaire, parallel, with_game};
 use clap::Args;
 use ratatui::crossterm::event::KeyCode;
-use serde::Serialize;
 
 use crate::cli::arguments::CommonArguments;
 use crate::cli::output::{note, print};
-use crate::cli::screen::{self, Input, Screen, View, describe_move};
+use crate::cli::screen::{self, Entry, Help, Input, Screen, View};
+
+const KEYS: [(&str, &str); 5] = [
+    ("← →", "Step back or on"),
+    ("home end", "Go to the start or to the end"),
+    ("space", "Play the moves, or pause"),
+    ("n p", "Show the next or the previous record"),
+    ("q", "Quit"),
+];
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A file of records, a game a line
+    /// A file of records
     file: PathBuf,
     /// Print the table after every move, as plain text
     #[arg(long, conflicts_with_all = ["json", "check"])]
@@ -25,23 +32,6 @@ pub struct Arguments {
     check: bool,
     #[command(flatten)]
     common: CommonArguments,
-}
-
-#[derive(Serialize)]
-struct ReplayLine<Position> {
-    game: &'static str,
-    outcome: Outcome,
-    start: Position,
-    steps: Vec<StepLine<Position>>,
-    final_legal: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct StepLine<Position> {
-    legal: Vec<String>,
-    #[serde(rename = "move")]
-    played: String,
-    after: Position,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -79,8 +69,12 @@ fn browse(arguments: &Arguments, records: usize) -> Result<()> {
 
 /// Returns how many records to go on by, or `None` to quit.
 fn step_through<G: Solitaire>(screen: &mut Screen, title: &str, replay: &Replay<G>) -> Result<Option<isize>> {
-    let entry = |(position, (played, _)): (&G, &(G::Move, _))| {
-        (played.to_string(), describe_move(&position.layout(), &played.to_string()))
+    let entry = |(position, (played, _)): (&G, &(G::Move, _))| Entry::new(position, *played);
+    let rules = replay.end().rules();
+    let help = Help {
+        keys: KEYS.map(|(key, effect)| (key, effect.to_owned())).to_vec(),
+        game: GameSpec::of::<G>(rules).to_string(),
+        paragraphs: G::instructions(rules),
     };
     let last = replay.moves.len();
     let mut view = View {
@@ -92,17 +86,17 @@ fn step_through<G: Solitaire>(screen: &mut Screen, title: &str, replay: &Replay<
             .iter()
             .zip(&replay.moves)
             .map(entry)
-            .chain([(String::new(), format!("    {}", replay.outcome))])
+            .chain([Entry { notation: replay.outcome.to_string(), ..Entry::default() }])
             .collect(),
         selected: None,
         message: String::new(),
-        keys: "←→ step  home/end  space play  n/p next/previous record  q quit",
+        keys: "←→ step  home/end  space play  n/p next/previous record  ? help  q quit",
     };
     let (mut step, mut is_running) = (0, false);
     loop {
         (view.layout, view.selected) = (replay.positions[step].layout(), Some(step));
         view.message = format!("After {step} of {last} moves.");
-        match screen.ask(&view, (is_running && step < last).then_some(Duration::from_millis(400)))? {
+        match screen.ask(&view, &help, (is_running && step < last).then_some(Duration::from_millis(400)))? {
             Input::Quit => return Ok(None),
             Input::Key(KeyCode::Char('n')) => return Ok(Some(1)),
             Input::Key(KeyCode::Char('p')) => return Ok(Some(-1)),
@@ -119,6 +113,16 @@ fn step_through<G: Solitaire>(screen: &mut Screen, title: &str, replay: &Replay<
 
 fn name(game: &GameSpec, record: &Record) -> String {
     record.deal.map_or_else(|| game.to_string(), |number| format!("{game}, deal {number}"))
+}
+
+/// Such as "line 3: tournament, deal 7".
+pub fn heading(line: usize, game: &GameSpec, record: &Record) -> String {
+    format!("line {line}: {}", name(game, record))
+}
+
+/// Such as "1 move" or "2 moves".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn describe<G: Solitaire>(
@@ -138,10 +142,10 @@ fn describe<G: Solitaire>(
         ));
     }
     if arguments.common.json {
-        return as_json(game, &replay);
+        return Ok(replay.to_json());
     }
     let heading =
-        format!("line {line}: {}: {} after {} moves", name(game, record), replay.outcome, replay.moves.len());
+        format!("{}: {} after {} moves", heading(line, game, record), replay.outcome, replay.moves.len());
     if is_brief {
         return Ok(heading);
     }
@@ -153,20 +157,4 @@ fn describe<G: Solitaire>(
         text += &format!("\n{}\n\n{}", rows.join("\n"), after.layout());
     }
     Ok(text)
-}
-
-fn as_json<G: Solitaire>(game: &GameSpec, replay: &Replay<G>) -> Result<String> {
-    let step = |(positions, (played, _)): (&[G], &(G::Move, _))| StepLine {
-        legal: positions[0].legal_move_texts(),
-        played: played.to_string(),
-        after: positions[1].position(),
-    };
-    let line = ReplayLine {
-        game: game.name(),
-        outcome: replay.outcome,
-        start: replay.positions[0].position(),
-        steps: replay.positions.windows(2).zip(&replay.moves).map(step).collect(),
-        final_legal: replay.end().legal_move_texts(),
-    };
-    serde_json::to_string(&line).map_err(Error::invalid)
 }

@@ -30,6 +30,18 @@ const SUIT_AND_RANK: [(u8, u8); 64] = {
     table
 };
 
+/// The two letters of each code.
+const LETTERS: [[u8; 2]; 64] = {
+    let mut table = [*b"##"; 64];
+    table[0] = *b"--";
+    let mut index = 0;
+    while index < 52 {
+        table[index + 1] = [RANKS.as_bytes()[index % 13], SUITS.as_bytes()[index / 13]];
+        index += 1;
+    }
+    table
+};
+
 impl Card {
     /// No card.
     pub const NONE: Self = Self(0);
@@ -89,6 +101,20 @@ impl Card {
         matches!(self.suit(), 1 | 2)
     }
 
+    /// The card as records write it, in ASCII.
+    #[inline]
+    pub(crate) const fn letters(self) -> [u8; 2] {
+        LETTERS[self.index()]
+    }
+
+    /// The card as it is printed on its face, such as `10♥`.
+    pub fn face(self) -> String {
+        match self {
+            Self::NONE | Self::UNSEEN => self.to_string(),
+            _ => self.to_string()[..1].replace('T', "10") + ["♣", "♦", "♥", "♠"][self.suit()],
+        }
+    }
+
     /// The next lower card of the suit, or [`Card::NONE`].
     #[inline]
     pub const fn lower(self) -> Self {
@@ -107,16 +133,14 @@ pub fn suit_letter(suit: usize) -> char {
     char::from(SUITS.as_bytes()[suit])
 }
 
+/// The name of a suit, such as `clubs`.
+pub fn suit_name(suit: usize) -> &'static str {
+    ["clubs", "diamonds", "hearts", "spades"][suit]
+}
+
 impl fmt::Display for Card {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::NONE => f.write_str("--"),
-            Self::UNSEEN => f.write_str("##"),
-            card => {
-                let rank = char::from(RANKS.as_bytes()[usize::from(card.rank() - 1)]);
-                write!(f, "{rank}{}", suit_letter(card.suit()))
-            }
-        }
+        f.write_str(str::from_utf8(&self.letters()).map_err(|_| fmt::Error)?)
     }
 }
 

@@ -65,6 +65,13 @@ pub trait SearchHints: Assist {
         half(1) << 64 | half(2)
     }
 
+    /// A hash that is equal only for positions of one deal that can both be won or both not. Unlike with
+    /// [`SearchHints::search_key`], their actions need not correspond.
+    #[inline]
+    fn proof_key(&self) -> u128 {
+        self.search_key()
+    }
+
     /// Shows `visit` each line worth trying, with the position that it leads to.
     fn expand(&self, _pruning: Pruning, mut visit: impl FnMut(Line, &Self)) {
         self.assisted_actions().iter().for_each(|action| visit(Line::of(action), &self.after(action)));
@@ -88,6 +95,11 @@ pub trait SearchHints: Assist {
 
     /// Whether a quick test proves that the position cannot be won.
     fn is_dead(&self) -> bool {
+        false
+    }
+
+    /// Whether a slower test, which the solver tries once before it searches, proves the same.
+    fn is_provably_lost(&self) -> bool {
         false
     }
 

@@ -34,6 +34,13 @@ pub struct Layout {
     pub caption: String,
 }
 
+impl Layout {
+    /// Every spot: those of the shelves, then the piles.
+    pub fn spots(&self) -> impl Iterator<Item = &Spot> {
+        self.shelves.iter().flatten().chain(&self.piles)
+    }
+}
+
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for shelf in &self.shelves {

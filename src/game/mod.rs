@@ -4,6 +4,7 @@ pub mod action;
 pub mod board_map;
 pub mod card;
 pub mod deal;
+pub mod description;
 pub mod encoding;
 pub mod hints;
 pub mod layout;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Random;
 use crate::action::{Action, ActionSet};
+use crate::description::MoveDescription;
 use crate::encoding::{Encoder, Encoding, ObservationSpec};
 use crate::hints::SearchHints;
 use crate::layout::Layout;
@@ -170,14 +172,35 @@ pub trait Notation: Game {
     /// The whole position, hidden cards included.
     fn position(&self) -> Self::Position;
 
+    /// Appends [`Notation::position`] as compact JSON. A game may have a quicker way to the same bytes.
+    fn write_json(&self, out: &mut Vec<u8>) {
+        serde_json::to_writer(out, &self.position()).expect("a position is plain data");
+    }
+
     /// Checks a position and takes it up.
     fn from_position(rules: Self::Rules, position: &Self::Position) -> Result<Self>;
+
+    /// At least one of the games that a position with `??` for unseen cards may stand for, and enough that
+    /// no `??` is the same card in all of them, unless it must be. By default a game has no `??`.
+    fn completions(rules: Self::Rules, position: &Self::Position) -> Result<Vec<Self>> {
+        Ok(vec![Self::from_position(rules, position)?])
+    }
 
     /// What the player sees.
     fn layout(&self) -> Layout;
 
     /// What an action means in any position.
     fn action_name(action: Action) -> String;
+
+    /// What a move that is legal here does. By default that is only its notation.
+    fn describe(&self, played: Self::Move) -> MoveDescription {
+        MoveDescription::in_words(played)
+    }
+
+    /// Paragraphs that tell a player these rules and how moves are written. By default there are none.
+    fn instructions(_rules: Self::Rules) -> Vec<&'static str> {
+        Vec::new()
+    }
 
     /// [`Notation::from_position`] for a position that is still JSON.
     fn from_json(rules: Self::Rules, position: &serde_json::Value) -> Result<Self> {

@@ -1,6 +1,7 @@
 //! The games, and how one is chosen at run time.
 
 mod bytes;
+mod json;
 mod lanes;
 mod spec;
 pub mod ten_across;

@@ -74,6 +74,12 @@ impl GameSpec {
         family.into_iter().rev().min_by_key(differences).expect("a family has a named game")
     }
 
+    /// Whether a user who asks for this game may mean `other`: it has the same rules or, if no option
+    /// was overridden here, the same name.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.options == other.options || Self::named(other.name).as_ref() == Some(self)
+    }
+
     /// Whether `G` is this game's type.
     pub fn is<G: Game>(&self) -> bool {
         G::VARIANTS.iter().any(|(name, _)| *name == self.name)

@@ -3,6 +3,9 @@
 mod reader;
 mod recorder;
 mod replay;
+mod splitter;
+mod steps;
+mod unseen;
 
 pub use reader::{RecordLine, lines, read_positions};
 pub use recorder::{KeptRecords, Recorder};
@@ -16,6 +19,7 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use self::splitter::Place;
 use crate::env::Start;
 use crate::error::nearest;
 use crate::files::{FormatVersion, run_folder};
@@ -75,8 +79,12 @@ pub struct Record {
     /// How the game ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Verdict>,
+    /// How many positions the solver looked at, which is a measure of difficulty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub positions_searched: Option<u64>,
 }
 
+/// The keys whose misspelling is an error.
 const KEYS: &[&str] = &["version", "game", "rules", "agent", "deal", "start", "moves", "outcome"];
 
 impl Record {
@@ -88,14 +96,23 @@ impl Record {
         outcome: impl Into<Verdict>,
     ) -> Self {
         let (mut game, mut moves) = (start.game, Vec::new());
-        let mut note = |game: &G, action| moves.push(game.move_for(action).to_string());
+        let mut note = |game: &G, action| moves.push(game.move_for(action));
         if assist {
             game.settle(&mut note);
         }
         for action in actions {
             game.apply_with(assist, action, &mut note);
         }
-        let spec = GameSpec::of::<G>(game.rules());
+        Self::of_moves(start, moves, outcome)
+    }
+
+    /// The record of a game in which these legal moves of the rules were made.
+    pub fn of_moves<G: Solitaire>(
+        start: &Start<G>,
+        moves: impl IntoIterator<Item = G::Move>,
+        outcome: impl Into<Verdict>,
+    ) -> Self {
+        let spec = GameSpec::of::<G>(start.game.rules());
         Self {
             version: FormatVersion,
             game: spec.name().to_owned(),
@@ -103,22 +120,34 @@ impl Record {
             agent: None,
             deal: start.deal,
             start: Some(serde_json::to_value(start.game.position()).expect("a position is plain data")),
-            moves,
+            moves: moves.into_iter().map(|played| played.to_string()).collect(),
             outcome: Some(outcome.into()),
+            positions_searched: None,
         }
     }
 
-    /// Reads a line of JSON. Keys of the user's own are ignored, unless they look like a misspelt one of ours.
-    pub fn parse(line: &str) -> Result<Self> {
-        let describe =
-            |error: serde_json::Error| error.to_string().replace(" at line 1 column", " at column");
-        let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(line).map_err(|error| {
-            Error::Invalid(format!("{}; each line must be one whole JSON object", describe(error)))
+    /// Reads a JSON object. Keys of the user's own are ignored, unless they look like a misspelt one of ours.
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_at(text, Place::START)
+    }
+
+    /// [`Record::parse`] for text that starts at this place in a file.
+    fn parse_at(text: &str, start: Place) -> Result<Self> {
+        let describe = |error: serde_json::Error| {
+            let (line, column) = (error.line(), error.column());
+            let place = match line {
+                0 | 1 => format!(" at column {}", start.indent + column),
+                _ => format!(" at line {} column {column}", start.line + line - 1),
+            };
+            error.to_string().replace(&format!(" at line {line} column {column}"), &place)
+        };
+        let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(text).map_err(|error| {
+            Error::Invalid(format!("{}; a record must be one whole JSON object", describe(error)))
         })?;
         let is_misspelt = |key: &&String| nearest(key, KEYS).is_some_and(|near| !keys.contains_key(near));
-        match keys.keys().find(is_misspelt) {
+        match keys.keys().filter(|key| !KEYS.contains(&key.as_str())).find(is_misspelt) {
             Some(key) => Err(Error::unknown("key", key, KEYS)),
-            None => serde_json::from_str(line).map_err(|error| Error::Invalid(describe(error))),
+            None => serde_json::from_str(text).map_err(|error| Error::Invalid(describe(error))),
         }
     }
 

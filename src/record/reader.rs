@@ -1,56 +1,63 @@
-//! Files of records, read a line at a time.
+//! Files of records, read a record at a time.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use serde::de::IgnoredAny;
+
 use super::Record;
+use super::splitter::{Place, Splitter};
 use crate::env::Deals;
 use crate::error::ensure;
 use crate::{Error, Result, Solitaire, files, interrupt};
 
 /// Ten times the longest record that a game at the highest step limit gives.
-const MAX_LINE_MB: u64 = 16;
+const MAX_RECORD_MB: u64 = 16;
 
-/// A line of a file of records that is not blank.
+/// The text of one record in a file: a line, or several.
 pub struct RecordLine<'a> {
     path: &'a Path,
-    number: usize,
+    place: Place,
     bytes: Vec<u8>,
 }
 
 impl RecordLine<'_> {
-    /// The line's number, from 1.
+    /// The number of the line on which it starts, from 1.
     pub fn number(&self) -> usize {
-        self.number
+        self.place.line
     }
 
-    /// Parses the line and hands the record to `handle`. An error in either names the file and the line.
+    /// Parses the text and hands the record to `handle`. An error in either names the file and the line.
     pub fn with_record<T>(&self, handle: impl FnOnce(Record) -> Result<T>) -> Result<T> {
         let text = str::from_utf8(&self.bytes).map_err(|_| Error::invalid("not UTF-8 text"));
-        let handled = text.and_then(|text| Record::parse(text.trim_end())).and_then(handle);
-        handled.map_err(|error| error.at(format_args!("{}, line {}", self.path.display(), self.number)))
+        let handled = text.and_then(|text| Record::parse_at(text.trim_end(), self.place)).and_then(handle);
+        handled.map_err(|error| error.at(format_args!("{}, line {}", self.path.display(), self.number())))
     }
 }
 
-/// The lines of a file of records. It is an error if there are none.
+/// The records of a file, still as text. It is an error if there are none.
+///
+/// A record may be spread over several lines, and the file may be a JSON array of records.
 pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<RecordLine<'_>>> + Send> {
-    let (mut text, mut number, limit) = (files::open_text(path)?, 0, MAX_LINE_MB << 20);
+    let (mut splitter, limit) = (Splitter::new(files::open_text(path)?), (MAX_RECORD_MB << 20) as usize);
     let mut next_line = move || {
-        loop {
-            interrupt::check()?;
-            let mut bytes = Vec::new();
-            number += 1;
-            let read = text.by_ref().take(limit).read_until(b'\n', &mut bytes).map_err(Error::file(path))?;
+        interrupt::check()?;
+        let Some((place, mut bytes)) = splitter.next_record(limit).map_err(Error::file(path))? else {
+            return Ok(None);
+        };
+        if bytes.len() >= limit {
+            // A record that lacks its end swallows those after it, and then its syntax is the fault to name.
+            let fault = serde_json::from_slice::<IgnoredAny>(&bytes).err().filter(|error| error.is_syntax());
             ensure!(
-                (read as u64) < limit,
-                "{}, line {number}: longer than the limit of {MAX_LINE_MB} MB",
-                path.display()
+                fault.is_some(),
+                "{}, line {}: longer than the limit of {MAX_RECORD_MB} MB",
+                path.display(),
+                place.line
             );
-            if read == 0 || !bytes.trim_ascii().is_empty() {
-                return Ok((read > 0).then_some(RecordLine { path, number, bytes }));
-            }
+            bytes.truncate(bytes.utf8_chunks().next().map_or(0, |chunk| chunk.valid().len()));
         }
+        Ok(Some(RecordLine { path, place, bytes }))
     };
     let first = next_line()?;
     ensure!(first.is_some(), "{}: holds no record", path.display());
@@ -62,14 +69,14 @@ pub(super) fn check_appendable(path: &Path) -> Result<()> {
     if !path.is_file() {
         return Ok(());
     }
-    let file = BufReader::new(File::open(path).map_err(Error::file(path))?.take(MAX_LINE_MB << 20));
+    let file = BufReader::new(File::open(path).map_err(Error::file(path))?.take(MAX_RECORD_MB << 20));
     for line in file.split(b'\n') {
         let line = line.map_err(Error::file(path))?;
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         if !line.is_empty() {
             ensure!(
                 serde_json::from_slice::<Record>(line).is_ok(),
-                "{}: holds something other than records in UTF-8; write to another file",
+                "{}: holds something other than records in UTF-8, one to a line; write to another file",
                 path.display()
             );
             break;

@@ -17,11 +17,19 @@ pub struct Replay<G: Solitaire> {
 impl<G: Solitaire> Replay<G> {
     /// Replays a record of the game `G`. The error for a bad move names it and lists the legal ones.
     pub fn new(record: &Record) -> Result<Self> {
-        let mut game = record.start::<G>(record.spec()?.rules::<G>()?)?.game;
+        Self::checking(record.start::<G>(record.spec()?.rules::<G>()?)?.game, record, |_, _| Ok(()))
+    }
+
+    /// Plays a record's moves from `game`. `check` gets each with the position after it, and may refuse it.
+    pub(super) fn checking(
+        mut game: G,
+        record: &Record,
+        mut check: impl FnMut(G::Move, &G) -> Result<()>,
+    ) -> Result<Self> {
         let (mut positions, mut moves) = (vec![game], Vec::new());
         for (index, text) in record.moves.iter().enumerate() {
             let played = text.parse().and_then(|played| match game.play(played) {
-                Some(action) => Ok((played, action)),
+                Some(action) => check(played, &game).map(|()| (played, action)),
                 None => Err(illegal_move(&game)),
             });
             moves.push(played.map_err(|error| error.at(format_args!("move {} `{text:.40}`", index + 1)))?);

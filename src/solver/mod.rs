@@ -5,11 +5,13 @@
 
 mod exhaustive;
 mod quick;
+mod solved;
 mod survey;
 
 pub use exhaustive::solve_exhaustively;
 pub use quick::{Findings, search_quickly};
-pub use survey::{SolvedGame, Winnability, survey};
+pub use solved::SolvedGame;
+pub use survey::{Winnability, survey};
 
 use std::collections::HashSet;
 
@@ -81,11 +83,21 @@ pub enum Solution {
 /// assert!(matches!(solution, Solution::Won(_)));
 /// ```
 pub fn solve<G: Solitaire>(game: &G, budget: Budget) -> Solution {
+    solve_counting(game, budget).0
+}
+
+/// The solution, and the number of positions that the searches looked at.
+fn solve_counting<G: Solitaire>(game: &G, budget: Budget) -> (Solution, u64) {
     let mut start = *game;
     start.settle(|_, _| ());
-    let findings = search_quickly(&start, Budget { nodes: budget.nodes.div_ceil(QUICK_SHARE), ..budget });
-    if findings.end.is_won() {
-        return Solution::Won(findings.actions);
+    if start.is_provably_lost() {
+        return (Solution::Unwinnable, 0);
     }
-    solve_exhaustively(&start, Budget { nodes: budget.nodes.saturating_sub(findings.nodes), ..budget })
+    let quick = search_quickly(&start, Budget { nodes: budget.nodes.div_ceil(QUICK_SHARE), ..budget });
+    if quick.end.is_won() {
+        return (Solution::Won(quick.actions), quick.nodes);
+    }
+    let rest = Budget { nodes: budget.nodes.saturating_sub(quick.nodes), ..budget };
+    let (solution, nodes) = exhaustive::search_exhaustively(&start, rest);
+    (solution, quick.nodes + nodes)
 }

@@ -5,36 +5,13 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::{Budget, Solution, solve};
-use crate::env::{Deals, Start};
-use crate::record::{Record, Verdict};
+use super::{Budget, Solution, SolvedGame};
+use crate::env::Deals;
 use crate::stats::wilson_interval;
 use crate::{Result, Solitaire, interrupt, parallel};
 
 /// Deals to a thread's job: enough that a hard deal does not keep the other threads waiting.
 const DEALS_PER_JOB: u64 = 8;
-
-/// A deal with its solution.
-#[derive(Clone, Debug)]
-pub struct SolvedGame<G: Solitaire> {
-    /// The deal.
-    pub start: Start<G>,
-    /// What the solver found.
-    pub solution: Solution,
-}
-
-impl<G: Solitaire> SolvedGame<G> {
-    /// The verdict, with the winning moves if there are any.
-    pub fn record(&self) -> Record {
-        match &self.solution {
-            Solution::Won(actions) => {
-                Record::of_actions(&self.start, true, actions.iter().copied(), Verdict::Won)
-            }
-            Solution::Unwinnable => Record::of_actions(&self.start, false, [], Verdict::Unwinnable),
-            Solution::Unknown => Record::of_actions(&self.start, false, [], Verdict::Unknown),
-        }
-    }
-}
 
 /// How many of some deals can be won.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -69,8 +46,7 @@ pub fn survey<G: Solitaire, Digest: Send>(
     let (began, mut counts) =
         (Instant::now(), Winnability { deals: deals.count(), ..Winnability::default() });
     let solve_one = |index| {
-        let start = deals.get(index);
-        let game = SolvedGame { solution: solve(&start.game, budget), start };
+        let game = SolvedGame::new(deals.get(index), budget);
         interrupt::check().ok().map(|()| (digest(&game), game.solution))
     };
     // An interrupted job still hands over the deals that it has decided.

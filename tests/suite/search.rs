@@ -23,7 +23,9 @@ for_all_rules!(
 const SMALL: Budget = Budget { nodes: 30_000, memory_mb: 64 };
 
 fn replayed<G: Solitaire>(game: G, solution: &Solution) -> Replay<G> {
-    Replay::new(&SolvedGame { start: Start::position(game), solution: solution.clone() }.record()).unwrap()
+    let solved =
+        SolvedGame { start: Start::position(game), solution: solution.clone(), positions_searched: 0 };
+    Replay::new(&solved.record()).unwrap()
 }
 
 /// `SOLITAIRE_GYM_ENDGAMES` sets how many lost positions, and as many won ones, are tried.
@@ -56,6 +58,7 @@ fn no_position_on_the_way_to_a_win_is_called_lost<G: Solitaire>(rules: G::Rules)
     assert_eq!(wins.len(), WINS, "{rules:?}");
     for (position, _) in wins.iter().flat_map(|game| game.decisions(true).unwrap()) {
         assert_ne!(solve_exhaustively(&position, Budget { nodes: 100, ..SMALL }), Solution::Unwinnable);
+        assert!(!position.is_provably_lost(), "{rules:?} {:?}", position.position());
     }
 }
 

@@ -2,7 +2,9 @@
 //!
 //! crossterm drops the colours when `NO_COLOR` is set, so nothing here is told by colour alone.
 
+use crate::Solitaire;
 use crate::card::Card;
+use crate::description::MoveDescription;
 use crate::layout::{Layout, Spot};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -12,6 +14,10 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, List, ListState};
 
 const MOVES_WIDTH: u16 = 22;
+/// The widest that ten piles get.
+const TABLE_WIDTH: u16 = 58;
+/// On a screen this wide, the list has every move's words too.
+const WIDE_SCREEN: u16 = 132;
 const CARD_WIDTH: u16 = 3;
 
 /// Everything on the screen.
@@ -20,40 +26,39 @@ pub struct View {
     pub layout: Layout,
     /// The heading of the list.
     pub heading: String,
-    /// Each move's text, and what to show for it.
-    pub moves: Vec<(String, String)>,
+    pub moves: Vec<Entry>,
     pub selected: Option<usize>,
     pub message: String,
     pub keys: &'static str,
 }
 
-/// The spot that a move such as `t3:2>t7` leaves with how many cards, and the one that it reaches.
-fn ends(played: &str) -> Option<(&str, usize, &str)> {
-    let (source, destination) = played.split_once('>')?;
-    let counted = source.rsplit_once(':').and_then(|(name, count)| Some((name, count.parse().ok()?)));
-    let (source, count) = counted.unwrap_or((source, 1));
-    Some((source, count, destination))
+/// A line of the list.
+#[derive(Default)]
+pub struct Entry {
+    pub notation: String,
+    pub description: MoveDescription,
+    pub probability: Option<f32>,
 }
 
-/// A move with the card that it moves in front.
-pub fn describe_move(layout: &Layout, played: &str) -> String {
-    let moved = ends(played).and_then(|(source, count, _)| {
-        let spot = layout.shelves.iter().flatten().chain(&layout.piles).find(|spot| spot.name == source)?;
-        spot.cards.iter().rev().nth(count - 1)
-    });
-    format!("{:>3} {played:<10}", moved.map(|&card| face(card)).unwrap_or_default())
-}
+impl Entry {
+    /// The entry of a move that is legal in `game`.
+    pub fn new<G: Solitaire>(game: &G, played: G::Move) -> Self {
+        Self { notation: played.to_string(), description: game.describe(played), probability: None }
+    }
 
-fn face(card: Card) -> String {
-    let rank = card.to_string()[..1].replace('T', "10");
-    format!("{rank}{}", ['♣', '♦', '♥', '♠'][card.suit()])
+    fn text(&self, with_words: bool) -> String {
+        let card = self.description.carries.as_ref().map(|carried| carried.card.face()).unwrap_or_default();
+        let probability = self.probability.map(|probability| format!("{:>4.0}%", 100.0 * probability));
+        let words = if with_words { self.description.words.as_str() } else { "" };
+        format!("{card:>3} {:<10}{} {words}", self.notation, probability.unwrap_or_default())
+    }
 }
 
 fn card_span(card: Card, is_moving: bool) -> Span<'static> {
     let span = match card {
         Card::NONE => Span::raw(" --"),
         Card::UNSEEN => "▒▒▒".fg(Color::Blue),
-        card => format!("{:>3}", face(card))
+        card => format!("{:>3}", card.face())
             .fg(if card.is_red() { Color::Red } else { Color::Black })
             .bg(Color::White),
     };
@@ -62,18 +67,25 @@ fn card_span(card: Card, is_moving: bool) -> Span<'static> {
 
 impl View {
     pub fn draw(&self, frame: &mut Frame) {
-        let [title, body, message, keys] =
-            Split::vertical([Length(1), Fill(1), Length(1), Length(1)]).areas(frame.area());
-        let [table, moves] = Split::horizontal([Fill(1), Length(MOVES_WIDTH)]).areas(body);
+        let [title, body, words, message, keys] =
+            Split::vertical([Length(1), Fill(1), Length(1), Length(1), Length(1)]).areas(frame.area());
+        let is_wide = body.width >= WIDE_SCREEN;
+        let widths = if is_wide { [Length(TABLE_WIDTH), Fill(1)] } else { [Fill(1), Length(MOVES_WIDTH)] };
+        let [table, moves] = Split::horizontal(widths).areas(body);
+        frame.render_widget(self.chosen().map(|chosen| chosen.words.as_str()), words);
         frame.render_widget(self.title.as_str().bold(), title);
         frame.render_widget(self.message.as_str().bold(), message);
         frame.render_widget(self.keys.dim(), keys);
         self.draw_table(frame, table);
-        let list = List::new(self.moves.iter().map(|(_, shown)| shown.as_str()))
+        let list = List::new(self.moves.iter().map(|entry| entry.text(is_wide)))
             .block(Block::new().borders(Borders::LEFT).title(self.heading.as_str()))
             .highlight_style(Style::new().reversed())
             .highlight_symbol(">");
         frame.render_stateful_widget(list, moves, &mut ListState::default().with_selected(self.selected));
+    }
+
+    fn chosen(&self) -> Option<&MoveDescription> {
+        self.moves.get(self.selected?).map(|entry| &entry.description)
     }
 
     fn draw_table(&self, frame: &mut Frame, area: Rect) {
@@ -92,7 +104,7 @@ impl View {
     /// A pile that is too long for the area goes on at the top of another column.
     fn draw_spots(&self, frame: &mut Frame, spots: &[Spot], area: Rect, gap: u16) {
         let rows = usize::from(area.height.saturating_sub(1)).max(1);
-        let chosen = self.selected.and_then(|index| ends(&self.moves.get(index)?.0));
+        let chosen = self.chosen().and_then(|chosen| chosen.carries.as_ref());
         let mut left = area.x;
         for spot in spots {
             let mut put = |line: Line, column: usize, row: usize| {
@@ -102,11 +114,13 @@ impl View {
             };
             let label = Span::raw(format!("{:>3}", spot.name));
             put(
-                if chosen.is_some_and(|(.., to)| to == spot.name) { label.reversed() } else { label }.into(),
+                if chosen.is_some_and(|carried| carried.to == spot.name) { label.reversed() } else { label }
+                    .into(),
                 0,
                 0,
             );
-            let moving = chosen.filter(|(from, ..)| *from == spot.name).map_or(0, |(_, count, _)| count);
+            let moving =
+                chosen.filter(|carried| carried.from == spot.name).map_or(0, |carried| carried.count);
             let cards = if spot.cards.is_empty() { &[Card::NONE][..] } else { &spot.cards };
             for (level, &card) in cards.iter().enumerate() {
                 put(card_span(card, level + moving >= cards.len()).into(), level / rows, 1 + level % rows);
@@ -136,6 +150,7 @@ mod tests {
             [0, 0, 0, 0, 0, 0, 0, 0, 0, 52],
             [22, 22, 1, 1, 1, 1, 1, 1, 1, 1],
             [0, 0, 0, 0, 0, 0, 0, 14, 19, 19],
+            [17, 17, 17, 0, 0, 0, 0, 0, 0, 1],
         ] {
             let mut rest = &cards[..];
             let piles = lengths
@@ -145,7 +160,7 @@ mod tests {
             let [title, heading, message] = Default::default();
             let view = View { title, layout, heading, moves: Vec::new(), selected: None, message, keys: "" };
             let screen = drawn(&view, 80, 24);
-            assert!(cards.iter().all(|&card| screen.contains(&face(card))), "{screen}");
+            assert!(cards.iter().all(|&card| screen.contains(&card.face())), "{screen}");
             assert!(!drawn(&view, 3, 2).is_empty());
         }
     }

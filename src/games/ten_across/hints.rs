@@ -5,12 +5,35 @@ use super::rules::{CELLS, KING_TO_SPACE, ONTO_PILE, PILE_TO_CELL, PILES};
 use crate::card::{Card, CardSet, KING};
 use crate::game::{hash_bytes, hash_wide};
 use crate::hints::{Line, Pruning, SearchHints};
-use crate::{ActionSet, Game};
+use crate::{Action, ActionSet, Game};
 
 const TO_CELL: ActionSet = ActionSet(((1 << PILES) - 1) << PILE_TO_CELL);
 const TO_SPACE: ActionSet = ActionSet(0b1111 << KING_TO_SPACE);
 
 impl TenAcross {
+    #[inline]
+    fn heads_a_pile(&self, card: Card) -> bool {
+        self.location[card.index()] < PILES as u8 && self.level[card.index()] == 0
+    }
+
+    /// One of the `legal` moves that puts a card where it can stay until it is built, at no cost.
+    #[inline]
+    fn final_placement(&self, legal: ActionSet) -> Option<Action> {
+        let kings = (0..4).filter(|&suit| self.built[suit] < KING).map(|suit| Card::new(suit, KING));
+        let homeless = kings.clone().filter(|&king| !self.heads_a_pile(king)).count();
+        let has_spaces = usize::from(self.empty_piles()) >= homeless;
+        let extends_run = |king: Card| {
+            let pile = self.slot(king);
+            let length = self.height[pile];
+            let run = CardSet((1 << king.index()) - (2 << (king.index().checked_sub(length.into())?)));
+            let could_make_space = self.rules.refill_cells && usize::from(length) <= CELLS && !has_spaces;
+            let is_safe = (run & !self.linked).is_empty() && !could_make_space;
+            Some(ONTO_PILE + pile).filter(|&action| is_safe && legal.contains(action))
+        };
+        let to_space = (legal & TO_SPACE).iter().next().filter(|_| has_spaces);
+        to_space.or_else(|| kings.filter(|&king| self.heads_a_pile(king)).find_map(extends_run))
+    }
+
     /// The lines that move cards from a pile to the cells and at once use what that uncovers.
     fn expand_through_cells(&self, pile: usize, line: Line, visit: &mut impl FnMut(Line, &Self)) {
         let (parked, line) = (self.after(PILE_TO_CELL + pile), line.then(PILE_TO_CELL + pile));
@@ -48,8 +71,13 @@ impl SearchHints for TenAcross {
     }
 
     #[inline]
-    fn expand(&self, _: Pruning, mut visit: impl FnMut(Line, &Self)) {
+    fn expand(&self, pruning: Pruning, mut visit: impl FnMut(Line, &Self)) {
         let legal = self.tableau_actions();
+        if pruning == Pruning::Safe
+            && let Some(action) = self.final_placement(legal)
+        {
+            return visit(Line::of(action), &self.after(action));
+        }
         for cell in PILES..PILES + CELLS {
             let higher = self.top[cell].higher();
             if self.exposed.contains(higher) && self.slot(higher) < PILES {
@@ -71,10 +99,7 @@ impl SearchHints for TenAcross {
 
     #[inline]
     fn promise(&self) -> i32 {
-        let heads_a_pile =
-            |king: &Card| self.location[king.index()] < PILES as u8 && self.level[king.index()] == 0;
-        let placed_kings = CardSet::rank(KING).iter().filter(heads_a_pile).count() as u32;
-
+        let placed_kings = CardSet::rank(KING).iter().filter(|&king| self.heads_a_pile(king)).count() as u32;
         let finished_suits = self.built.iter().filter(|&&count| count == KING).count() as u32;
         (2 * (self.stage() as u32 + self.empty_cells() + placed_kings + finished_suits)
             + u32::from(self.empty_piles())) as i32
@@ -88,5 +113,9 @@ impl SearchHints for TenAcross {
     #[inline]
     fn is_dead(&self) -> bool {
         super::deadlock::is_deadlocked(self)
+    }
+
+    fn is_provably_lost(&self) -> bool {
+        super::lone_suit::some_suit_is_stuck(self)
     }
 }

@@ -6,6 +6,8 @@ mod encoding;
 mod features;
 mod heuristic;
 mod hints;
+mod instructions;
+mod lone_suit;
 mod notation;
 mod rules;
 mod view;

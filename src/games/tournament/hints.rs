@@ -54,6 +54,50 @@ impl Tournament {
             }
         }
     }
+
+    /// A source whose card some win builds at once, if there is any win.
+    #[inline]
+    fn safe_build(&self) -> Option<Action> {
+        let is_safe = |&source: &usize| {
+            let built = self.suit_built(self.exposed[source].suit());
+            if source >= PILES {
+                return built != KING;
+            }
+            let brings_refill = self.heights[source] == 1 && self.stock_size > 0;
+            built > KING && !(self.will_deal_again() && (brings_refill || self.rules.deal_any_time))
+        };
+        self.reachable_builds().iter().find(is_safe)
+    }
+
+    #[inline]
+    fn expand_safely(&self, visit: &mut impl FnMut(Line, &Self)) {
+        if let Some(source) = self.safe_build() {
+            return visit(Line::of(source), &self.after(source));
+        }
+        if self.will_deal_again() {
+            self.expand_deals(0, Line::default(), visit);
+        }
+        (0..PILES).for_each(|pile| self.expand_digs(pile, visit));
+        self.reachable_builds().iter().for_each(|source| visit(Line::of(source), &self.after(source)));
+    }
+
+    /// The lines that set any cards aside from the piles from `first` on, short of a refill, and then deal.
+    fn expand_deals(&self, first: usize, line: Line, visit: &mut impl FnMut(Line, &Self)) {
+        // In a reserve the card would still hold the deal up.
+        if !self.rules.deal_any_time && !self.reachable_builds().is_empty() {
+            return;
+        }
+        let legal = self.assisted_actions();
+        for pile in (first..PILES).filter(|&pile| self.heights[pile] > 1 || self.stock_size == 0) {
+            let park = PILE_TO_RESERVE + pile;
+            if legal.contains(park) {
+                self.after(park).expand_deals(pile, line.then(park), visit);
+            }
+        }
+        if legal.contains(DEAL) {
+            visit(line.then(DEAL), &self.after(DEAL));
+        }
+    }
 }
 
 impl SearchHints for Tournament {
@@ -77,20 +121,31 @@ impl SearchHints for Tournament {
         hash_wide(&bytes)
     }
 
+    /// With no deal to come, the order of the piles does not matter.
+    #[inline]
+    fn proof_key(&self) -> u128 {
+        let mut sorted = *self;
+        if !self.will_deal_again() {
+            sorted.piles.sort_unstable_by_key(|pile| {
+                u32::from_le_bytes(std::array::from_fn(|level| pile[level].code()))
+            });
+        }
+        sorted.search_key()
+    }
+
     #[inline]
     fn expand(&self, pruning: Pruning, mut visit: impl FnMut(Line, &Self)) {
+        if pruning == Pruning::Safe {
+            return self.expand_safely(&mut visit);
+        }
         let legal = self.assisted_actions();
         let mut try_action = |action| visit(Line::of(action), &self.after(action));
         let is_final = !self.will_deal_again();
         let builds = self.reachable_builds();
         let has_no_rival = |source: &usize| self.suit_built(self.exposed[*source].suit()) > KING;
-        let is_harmless =
-            |source: &usize| is_final || (pruning == Pruning::Lossy && (PILES..SOURCES).contains(source));
+        let is_harmless = |source: &usize| is_final || (PILES..SOURCES).contains(source);
         if let Some(source) = builds.iter().filter(has_no_rival).find(is_harmless) {
             return try_action(source);
-        }
-        if pruning == Pruning::Safe && !is_final {
-            return legal.iter().for_each(try_action);
         }
         builds.iter().for_each(&mut try_action);
         if legal.contains(DEAL) {

@@ -5,6 +5,7 @@ mod encoding;
 mod features;
 mod heuristic;
 mod hints;
+mod instructions;
 mod notation;
 mod rules;
 mod view;

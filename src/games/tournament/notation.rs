@@ -10,9 +10,11 @@ use super::rules::{
     STOCK_ROOM, TRANSFER_TO_ACE, TRANSFER_TO_KING,
 };
 use super::{Move, Place, Rules, Tournament};
-use crate::card::{Card, KING, suit_letter};
+use crate::card::{Card, KING, suit_name};
+use crate::description::{Carried, MoveDescription};
 use crate::error::ensure;
-use crate::games::text::{self, Face};
+use crate::games::json::JsonWriter;
+use crate::games::text::{self, Face, Typed};
 use crate::layout::{Layout, Spot};
 use crate::{Action, Error, Notation, Result};
 
@@ -57,23 +59,8 @@ impl Tournament {
         );
         Ok(cards)
     }
-}
 
-impl Notation for Tournament {
-    type Position = Position;
-
-    fn position(&self) -> Position {
-        Position {
-            t: (0..PILES).map(|pile| text::write_cards(self.pile(pile), Face::Up)).collect(),
-            r: self.reserves().iter().map(|&card| text::write_cards(&[card], Face::Up)).collect(),
-            fa: self.up.to_vec(),
-            fk: self.down.to_vec(),
-            stock: text::write_cards(self.actual_stock(), Face::Down),
-            redeals_left: self.redeals_left,
-        }
-    }
-
-    fn from_position(rules: Rules, position: &Position) -> Result<Self> {
+    fn read(rules: Rules, position: &Position) -> Result<Typed<Self>> {
         ensure!(
             position.redeals_left <= REDEALS,
             "`redeals_left` is {}, but must be 0, 1 or 2",
@@ -96,8 +83,43 @@ impl Notation for Tournament {
         }
         let loose = [game.piles.as_flattened(), game.actual_stock(), game.reserves()].concat();
         let built = (0..4).flat_map(|suit| game.on_aces(suit).chain(game.on_kings(suit)));
-        text::check_packs(loose.into_iter().chain(built), 2)?;
-        Ok(game)
+        let missing = text::check_packs(loose.into_iter().chain(built), 2)?;
+        Ok(Typed { game, missing })
+    }
+}
+
+impl Notation for Tournament {
+    type Position = Position;
+
+    fn position(&self) -> Position {
+        Position {
+            t: (0..PILES).map(|pile| text::write_cards(self.pile(pile), Face::Up)).collect(),
+            r: self.reserves().iter().map(|&card| text::write_cards(&[card], Face::Up)).collect(),
+            fa: self.up.to_vec(),
+            fk: self.down.to_vec(),
+            stock: text::write_cards(self.actual_stock(), Face::Down),
+            redeals_left: self.redeals_left,
+        }
+    }
+
+    fn write_json(&self, out: &mut Vec<u8>) {
+        let mut json = JsonWriter(out);
+        json.open(r#"{"t":["#);
+        for pile in 0..PILES {
+            json.cards(self.pile(pile), 0);
+        }
+        json.close(r#"],"r":["#).slots(self.reserves());
+        json.close(r#"],"fa":["#).counts(&self.up).close(r#"],"fk":["#).counts(&self.down);
+        json.close(r#"],"stock":"#).cards(self.actual_stock(), self.stock_size.into());
+        json.open(r#""redeals_left":"#).counts(&[self.redeals_left]).close("}");
+    }
+
+    fn from_position(rules: Rules, position: &Position) -> Result<Self> {
+        Self::read(rules, position)?.whole()
+    }
+
+    fn completions(rules: Rules, position: &Position) -> Result<Vec<Self>> {
+        Ok(Self::read(rules, position)?.completions(|game| &mut game.stock))
     }
 
     fn layout(&self) -> Layout {
@@ -113,6 +135,30 @@ impl Notation for Tournament {
             piles: (0..PILES).map(|pile| Spot::new(Place::Pile(pile), self.piles[pile])).collect(),
             caption: format!("stock: {} cards, redeals left: {}", self.stock_size, self.redeals_left),
         }
+    }
+
+    fn describe(&self, played: Move) -> MoveDescription {
+        let (from, to) = match played {
+            Move::Card(from, to) => (from, to),
+            Move::Redeal if self.rules.gather => {
+                return MoveDescription::in_words("gather the piles and deal them again");
+            }
+            Move::Deal | Move::Redeal => {
+                return MoveDescription::in_words("deal from the stock to the piles");
+            }
+        };
+        let card = match from {
+            Place::Pile(pile) => self.top_cards()[pile],
+            Place::Reserve(reserve) => self.reserves()[reserve],
+            Place::Aces(suit) => self.on_aces(suit).last().unwrap_or_default(),
+            Place::Kings(suit) => self.on_kings(suit).last().unwrap_or_default(),
+        };
+        let carried = Carried { card, count: 1, from: from.to_string(), to: to.to_string() };
+        MoveDescription::carrying(carried, &from.in_words(), &to.in_words())
+    }
+
+    fn instructions(rules: Rules) -> Vec<&'static str> {
+        super::instructions::paragraphs(rules)
     }
 
     fn action_name(action: Action) -> String {
@@ -132,13 +178,24 @@ impl Notation for Tournament {
     }
 }
 
+impl Place {
+    fn in_words(self) -> String {
+        match self {
+            Self::Pile(pile) => format!("pile {pile}"),
+            Self::Reserve(reserve) => format!("reserve {reserve}"),
+            Self::Aces(suit) => format!("the {}' ace foundation", suit_name(suit)),
+            Self::Kings(suit) => format!("the {}' king foundation", suit_name(suit)),
+        }
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Pile(pile) => write!(f, "t{pile}"),
-            Self::Reserve(reserve) => write!(f, "r{reserve}"),
-            Self::Aces(suit) => write!(f, "fa:{}", suit_letter(suit)),
-            Self::Kings(suit) => write!(f, "fk:{}", suit_letter(suit)),
+            Self::Pile(pile) => text::write_numbered(f, 't', pile),
+            Self::Reserve(reserve) => text::write_numbered(f, 'r', reserve),
+            Self::Aces(suit) => text::write_suited(f, "fa:", suit),
+            Self::Kings(suit) => text::write_suited(f, "fk:", suit),
         }
     }
 }
@@ -146,7 +203,11 @@ impl fmt::Display for Place {
 impl fmt::Display for Move {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Card(from, to) => write!(f, "{from}>{to}"),
+            Self::Card(from, to) => {
+                from.fmt(f)?;
+                f.write_str(">")?;
+                to.fmt(f)
+            }
             Self::Deal => f.write_str("deal"),
             Self::Redeal => f.write_str("redeal"),
         }
