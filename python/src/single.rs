@@ -11,7 +11,7 @@ use solitaire_gym::env::{Episode, Start, Step};
 use solitaire_gym::layout::Layout;
 use solitaire_gym::ndarray::Array1;
 use solitaire_gym::record::{Record, Replay};
-use solitaire_gym::solver::{Budget, SolvedGame, solve};
+use solitaire_gym::solver::{Budget, SolvedGame};
 use solitaire_gym::{Action, Env, Error, Outcome, Random, Result, Solitaire, with_game};
 
 use crate::Fallible;
@@ -90,7 +90,7 @@ impl<G: Solitaire> AnySingle for Logged<G> {
 
     fn solve(&self, budget: Budget) -> (Record, Vec<Action>) {
         let start = Start::position(*self.env.game());
-        let solved = SolvedGame { start, solution: solve(&start.game, budget) };
+        let solved = SolvedGame::new(start, budget);
         let record = solved.record();
         let decisions =
             Replay::<G>::new(&record).and_then(|replay| replay.decisions(self.env.episode().config().assist));
