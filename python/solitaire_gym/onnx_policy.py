@@ -34,12 +34,18 @@ class OnnxPolicy:
         self.digest = hashlib.sha256(contents).hexdigest()
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.float32]:
-        inputs = {
-            "observation": _exactly("observations", observations, np.uint8),
-            "action_mask": _exactly("masks", masks, np.int8),
-        }
-        (logits,) = self.session.run(["logits"], inputs)
-        return np.asarray(logits)
+        """The logits of a batch, or of a single observation. The masks may be booleans."""
+        arrays = _exactly("observations", observations, np.uint8), _exactly("masks", masks, np.int8)
+        inputs, batch = self.session.get_inputs(), arrays[0].shape[:-1][:1]
+        size, actions = (value.shape[1] for value in inputs)
+        if (arrays[0].shape, arrays[1].shape) != ((*batch, size), (*batch, actions)):
+            raise ValueError(
+                f"{self.metadata['encoding']} needs observations of {size} bytes and masks of {actions}, one of "
+                f"each or as many rows of each, not shapes {arrays[0].shape} and {arrays[1].shape}"
+            )
+        rows = {value.name: np.atleast_2d(array) for value, array in zip(inputs, arrays, strict=True)}
+        (logits,) = self.session.run(["logits"], rows)
+        return np.reshape(logits, arrays[1].shape)
 
     def check_reads(self, spec: ObservationSpec) -> None:
         """Raises `ValueError` unless the model was trained on this encoding."""

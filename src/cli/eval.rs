@@ -1,6 +1,6 @@
 //! `eval`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
@@ -60,7 +60,9 @@ fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
         .fold(TrainedOn::default(), |all, info| all.union(&info.trained_on));
     let (deals, threads) =
         (arguments.deals.deals_outside::<G>(&trained_on, game)?, arguments.common.threads());
-    let inputs = || agents.iter().map(Path::new).chain(arguments.deals.positions.as_deref());
+    let inputs = || {
+        opened.iter().flat_map(|named| &named.files).chain(&arguments.deals.positions).map(PathBuf::as_path)
+    };
     let create_report = |path: &PathBuf| {
         check_distinct(path, inputs().chain(arguments.record.as_deref()))
             .and_then(|()| AtomicFile::create(path))

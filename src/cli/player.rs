@@ -44,6 +44,14 @@ impl PlayerArguments {
             game,
             &AgentOptions { budget, lookahead_budget, sample, allow_repeats, processor },
         )?;
+        if sample && agent.agent.is_lookahead() {
+            note(format_args!(
+                "note: --sample does not apply to {name}, which plays the best move that it finds"
+            ));
+        }
+        if agent.onnx.is_some() && processor != Processor::Cpu {
+            note(format_args!("note: {name} runs on the CPU, as every ONNX model does"));
+        }
         if let Some(info) = agent.info() {
             if info.game.options() != game.options() {
                 note(format_args!("note: {name} was trained on other rules: {}", info.game));

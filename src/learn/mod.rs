@@ -6,6 +6,7 @@
 //! | --- | --- |
 //! | [`network`] | The [`Network`] trait, the built-in networks, the registry, and tensor helpers |
 //! | [`Model`] | A network's weights and its description, on disk |
+//! | [`OnnxPolicy`] | Any ONNX file, ready to play |
 //! | [`open_agent`] | The agent that a name stands for |
 //! | [`TrainConfig`] | The settings of a run, made by a [`ConfigBuilder`] |
 //! | [`parts`] | What algorithms are made of: rollouts, advantages, minibatches, gradients |
@@ -37,8 +38,9 @@ mod model;
 pub mod network;
 pub mod parts;
 mod run;
+mod runtime;
 
-pub use agent::{AgentOptions, NamedAgent, open_agent, own_settings};
+pub use agent::{AgentName, AgentOptions, NamedAgent, open_agent, own_settings};
 pub use algorithms::{Imitation, Trainer};
 pub use config::{ConfigBuilder, DealsConfig, ImitationConfig, PpoConfig, ReportConfig, TrainConfig};
 pub use model::{Model, ModelInfo, Weights};
@@ -46,3 +48,4 @@ pub use network::{AnyNetwork, Batch, MoveScorer, Network, NetworkConfig, Network
 pub use parts::{Learner, Metrics};
 pub(crate) use run::Status;
 pub use run::{Algorithm, Choice, Divergence, Run, RunResult};
+pub use runtime::{OnnxInfo, OnnxPolicy};

@@ -6,6 +6,8 @@ mod registry;
 pub use fields::{Field, ObservationSpec, total_len};
 pub(crate) use registry::encoder;
 pub use registry::register;
+#[cfg(feature = "learn")]
+pub(crate) use registry::specs;
 
 use std::fmt;
 use std::str::FromStr;

@@ -71,6 +71,13 @@ pub fn encoder<G: Encode>(encoding: Encoding) -> Result<Encoder<G>> {
     })
 }
 
+/// The layouts of the listed and the registered encodings of `G`.
+#[cfg(feature = "learn")]
+pub fn specs<G: Encode>() -> Vec<super::ObservationSpec> {
+    let registered = REGISTERED.read().unwrap_or_else(PoisonError::into_inner);
+    encoders::<G>(&registered).map(|encoder| encoder.spec).collect()
+}
+
 /// The encodings of all games.
 pub fn all() -> Vec<Encoding> {
     let listed =

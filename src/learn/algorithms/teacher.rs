@@ -75,8 +75,13 @@ impl<G: Solitaire> Teacher<G> {
             if let Deals::Listed(starts) = &deals {
                 starts.iter().for_each(|start| checksum.update(&start.digest().to_le_bytes()));
             }
+            if let Some(info) = named.info() {
+                trained_on = trained_on.union(&info.trained_on);
+            }
+            if let Some(onnx) = &named.onnx {
+                checksum.update(&onnx.digest.to_le_bytes());
+            }
             if let Some(model) = &named.model {
-                trained_on = trained_on.union(&model.info.trained_on);
                 model
                     .weights
                     .values()

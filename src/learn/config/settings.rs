@@ -9,7 +9,7 @@ use toml::{Table, Value};
 use super::TrainConfig;
 use super::check::Fault;
 use crate::error::{ensure, nearest};
-use crate::learn::{Model, agent};
+use crate::learn::{AgentName, Model};
 use crate::{Error, Result};
 
 /// Values by dotted key, such as `ppo.clip`.
@@ -22,7 +22,7 @@ pub const PATH_KEYS: &[&str] = &["init", "deals.positions", TEACHER];
 pub fn is_path(key: &str, text: &str) -> bool {
     match key {
         "init" => !Model::means_pretrained(Path::new(text)),
-        TEACHER => !agent::is_built_in(text),
+        TEACHER => !AgentName::parse(text).is_built_in(),
         _ => PATH_KEYS.contains(&key),
     }
 }
@@ -91,7 +91,7 @@ pub fn typed(settings: Settings) -> Result<TrainConfig, Fault> {
                 if key == TEACHER
                     && is_path(&key, &word)
                     && !word.contains(['.', '/'])
-                    && !Path::new(&word).exists() =>
+                    && AgentName::find(&word).is_err() =>
             {
                 // Probably a misspelt agent, which gets its hint only as it was typed.
                 word.into()

@@ -11,11 +11,12 @@ use crate::error::ensure;
 use crate::{Error, Result, files};
 
 /// Several times the checkpoint of the largest built-in network.
-const MAX_FILE_MB: u64 = 1024;
+pub const MAX_FILE_MB: u64 = 1024;
 const VERSION: &str = "1";
 /// A file starts with the length of its JSON header, in this many bytes.
 const LENGTH_BYTES: usize = 8;
-const MAX_HEADER_BYTES: u64 = 1 << 20;
+/// The limit of the safetensors format.
+const MAX_HEADER_BYTES: u64 = 100_000_000;
 
 /// The contents of a model or a checkpoint.
 #[derive(Default)]
@@ -30,7 +31,7 @@ impl Container {
     pub fn into_bytes(mut self, kind: &str) -> Result<Vec<u8>> {
         self.metadata.insert("format".into(), format!("solitaire-gym-{kind}"));
         self.metadata.insert("format_version".into(), VERSION.into());
-        self.metadata.insert("crc32".into(), self.checksum());
+        self.metadata.insert("crc32".into(), self.checksum(|_| true));
         let views = self
             .tensors
             .iter()
@@ -98,17 +99,23 @@ impl Container {
 
     /// Checks the checksum. One who edits a file on purpose sets it to `none`.
     pub fn verify(&self) -> Result<()> {
+        self.verify_entries(|_| true)
+    }
+
+    /// [`Container::verify`] for a file that was written with just the metadata whose keys pass `is_ours`.
+    pub fn verify_entries(&self, is_ours: impl Fn(&str) -> bool) -> Result<()> {
         let stored = self.get("crc32")?;
+        let is_covered = |key: &str| matches!(key, "format" | "format_version") || is_ours(key);
         ensure!(
-            stored == "none" || stored == self.checksum(),
-            "damaged: its contents do not match its checksum"
+            stored == "none" || stored == self.checksum(is_covered),
+            "damaged: its contents do not match its checksum; if you edited it, set its metadata's `crc32` to `none`"
         );
         Ok(())
     }
 
-    fn checksum(&self) -> String {
+    fn checksum(&self, is_covered: impl Fn(&str) -> bool) -> String {
         let mut hasher = crc32fast::Hasher::new();
-        for (key, value) in self.metadata.iter().filter(|(key, _)| *key != "crc32") {
+        for (key, value) in self.metadata.iter().filter(|(key, _)| *key != "crc32" && is_covered(key)) {
             hasher.update(format!("{key}={value}\n").as_bytes());
         }
         for (name, (_, _, bytes)) in &self.tensors {

@@ -1,24 +1,24 @@
 //! A network's weights with all that is needed to use them.
 
 mod container;
+mod info;
 mod lineage;
 mod pretrained;
 
-pub(super) use container::Container;
+pub(super) use container::{Container, MAX_FILE_MB};
+pub use info::ModelInfo;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use burn::store::{ModuleSnapshot, bridge};
 use burn::tensor::{Device, TensorData};
 use safetensors::Dtype;
-use serde_json::json;
 
 use super::network::{AnyNetwork, Network, NetworkConfig, NetworkPolicy, onnx};
-use crate::env::TrainedOn;
 use crate::error::ensure;
 use crate::files::run_folder;
-use crate::{Encode, EnvConfig, Error, GameSpec, ObservationSpec, Result, files, with_game};
+use crate::{Encode, Error, ObservationSpec, Result, files};
 
 const KIND: &str = "model";
 
@@ -29,43 +29,6 @@ pub struct Weights {
     pub shape: Vec<usize>,
     /// Its numbers, row after row.
     pub values: Vec<f32>,
-}
-
-/// What a model file says of its network.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ModelInfo {
-    /// The game and rules that it was trained on.
-    pub game: GameSpec,
-    /// The environment that it was trained in, with its encoding.
-    pub env: EnvConfig,
-    /// See [`Network::architecture`].
-    pub architecture: serde_json::Value,
-    /// The steps of training behind it: its own run's, and those of every model that it went on from.
-    pub steps: u64,
-    /// The deals that it met in those runs, and those that its teachers had met.
-    pub trained_on: TrainedOn,
-}
-
-impl ModelInfo {
-    /// The layout of the observations that the network reads.
-    pub fn spec(&self) -> Result<ObservationSpec> {
-        with_game!(self.game, G => Ok(G::encoder(self.env.observation)?.spec))
-    }
-
-    /// The metadata of both file formats.
-    fn metadata(&self) -> Result<BTreeMap<String, String>> {
-        let entries = [
-            ("game", self.game.name().to_owned()),
-            ("rules", json!(self.game.options()).to_string()),
-            ("encoding", self.spec()?.name.to_owned()),
-            ("encoding_version", self.env.observation.version.to_string()),
-            ("env", json!(self.env).to_string()),
-            ("architecture", self.architecture.to_string()),
-            ("steps", self.steps.to_string()),
-            (lineage::KEY, json!(self.trained_on).to_string()),
-        ];
-        Ok(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
-    }
 }
 
 /// A trained network, apart from any device.
@@ -117,10 +80,10 @@ impl Model {
     }
 
     fn load_with_ancestors(path: &Path, ancestors: usize) -> Result<Self> {
-        let path = if path.is_dir() { &path.join(run_folder::MODEL) } else { path };
+        let path = &file_of(path);
         ensure!(
-            !has_extension(path, "onnx"),
-            "{}: an ONNX file is for other runtimes; give the run folder or a .safetensors export",
+            !is_onnx(path),
+            "{}: an ONNX file can play and be imitated, but its weights do not load; give the run folder or a .safetensors export",
             path.display()
         );
         let located = |error: Error| error.at(path.display());
@@ -135,7 +98,7 @@ impl Model {
 
     /// Writes ONNX or safetensors, as the extension says.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let is_onnx = has_extension(path, "onnx");
+        let is_onnx = is_onnx(path);
         ensure!(
             is_onnx || has_extension(path, "safetensors"),
             "{}: the name must end in .onnx or .safetensors",
@@ -150,29 +113,10 @@ impl Model {
     }
 
     fn from_container(file: Container) -> Result<Self> {
-        let game = file.get("game")?.parse::<GameSpec>()?.with_options(&file.get_json("rules")?)?;
-        let (encoding, version) = (file.get("encoding")?, file.get("encoding_version")?);
-        let unknown = || {
-            Error::Invalid(format!(
-                "the model reads the encoding {encoding}, version {version}, which this program neither has nor registers"
-            ))
-        };
-        let (_, name) = encoding.split_once('/').ok_or_else(unknown)?;
-        let observation = format!("{name}@{version}").parse().map_err(|_| unknown())?;
-        let info = ModelInfo {
-            env: EnvConfig { observation, ..file.get_json("env")? },
-            architecture: file.get_json("architecture")?,
-            steps: file.get_json("steps")?,
-            trained_on: match file.metadata.contains_key(lineage::KEY) {
-                true => file.get_json(lineage::KEY)?,
-                false => lineage::training_deals(&game)?,
-            },
-            game,
-        };
-        if !info.spec().is_ok_and(|spec| spec.name == encoding) {
-            return Err(unknown());
-        }
-        file.verify()?;
+        let info = ModelInfo::read(&file)?;
+        // Others may add entries of their own, which the checksum does not cover.
+        let ours = info.metadata()?;
+        file.verify_entries(|key| ours.contains_key(key))?;
         let weights = file.tensors.into_iter().map(|(name, (dtype, shape, bytes))| {
             ensure!(dtype == Dtype::F32, "the weights `{name}` are {dtype}, not F32");
             Ok((
@@ -246,6 +190,15 @@ impl Model {
             None => Ok(network),
         }
     }
+}
+
+/// The model file that a file or a run folder stands for.
+pub(super) fn file_of(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(run_folder::MODEL) } else { path.to_owned() }
+}
+
+pub(super) fn is_onnx(path: &Path) -> bool {
+    has_extension(path, "onnx")
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

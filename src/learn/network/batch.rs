@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use burn::tensor::{Device, Int, Tensor, TensorData};
+use ndarray::ArrayView2;
 
 use super::{MASKED_LOGIT, RowLists, numbers, sum_rows};
 use crate::encoding::Field;
-use crate::{ActionSet, ObservationSpec};
+use crate::error::ensure;
+use crate::{ActionSet, ObservationSpec, Result};
 
 /// Positions, each with at least one legal move.
 #[derive(Clone, Debug)]
@@ -22,6 +24,25 @@ pub struct Batch {
     bounds: Vec<u32>,
 }
 
+/// Refuses what no policy that reads this layout can score.
+pub(in crate::learn) fn check_inputs(
+    spec: &ObservationSpec,
+    observations: ArrayView2<u8>,
+    masks: ArrayView2<i8>,
+) -> Result<()> {
+    let (rows, size, actions) = (masks.nrows(), spec.size(), spec.actions);
+    ensure!(
+        rows > 0 && observations.dim() == (rows, size) && masks.ncols() == actions,
+        "{} needs rows of {size} bytes and masks of {actions}, not shapes {:?} and {:?}",
+        spec.name,
+        observations.dim(),
+        masks.dim()
+    );
+    let has_action = |mask: ndarray::ArrayView1<i8>| mask.iter().any(|&is_legal| is_legal != 0);
+    ensure!(masks.rows().into_iter().all(has_action), "a mask has no legal action");
+    Ok(())
+}
+
 impl Batch {
     /// A batch with no position yet.
     pub fn new(spec: ObservationSpec) -> Self {
@@ -35,6 +56,25 @@ impl Batch {
             owners: Vec::new(),
             bounds: vec![0],
         }
+    }
+
+    /// The positions with these observations and masks, a row for each.
+    ///
+    /// # Errors
+    /// If the shapes do not fit the layout, there is no row, or a mask has no legal action.
+    pub fn from_arrays(
+        spec: ObservationSpec,
+        observations: ArrayView2<u8>,
+        masks: ArrayView2<i8>,
+    ) -> Result<Self> {
+        check_inputs(&spec, observations, masks)?;
+        let (observations, masks) = (observations.as_standard_layout(), masks.as_standard_layout());
+        let mut batch = Self::new(spec);
+        for (observation, mask) in observations.rows().into_iter().zip(masks.rows()) {
+            let legal = ActionSet::from_mask(mask.to_slice().expect("a row is contiguous"));
+            batch.push(observation.to_slice().expect("a row is contiguous"), legal);
+        }
+        Ok(batch)
     }
 
     /// Removes all positions and keeps the memory.

@@ -12,7 +12,8 @@ mod registry;
 
 pub use any::AnyNetwork;
 pub use batch::Batch;
-pub use card_graph::{CardGraph, CardGraphSizes};
+pub(super) use batch::check_inputs;
+pub use card_graph::{CardGraph, CardGraphInputs, CardGraphSizes};
 pub use move_scorer::{MoveScorer, MoveScorerSizes};
 pub use ops::{RowLists, TableLayout, sum_rows};
 pub use policy::NetworkPolicy;
@@ -68,7 +69,7 @@ pub fn seeded<M: Module>(seed: u64, device: &Device, build: impl FnOnce(&Device)
 }
 
 /// [`seeded`] for a module that may fail to build.
-pub(super) fn try_seeded<M: Module, E>(
+pub fn try_seeded<M: Module, E>(
     seed: u64,
     device: &Device,
     build: impl FnOnce(&Device) -> Result<M, E>,

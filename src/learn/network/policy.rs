@@ -8,8 +8,7 @@ use ndarray::{Array1, Array2, ArrayView2};
 use super::{Batch, MASKED_LOGIT, Network, device_of};
 use crate::agents::Policy;
 use crate::env::TrainedOn;
-use crate::error::ensure;
-use crate::{ActionSet, Encoding, ObservationSpec, Result};
+use crate::{Encoding, ObservationSpec, Result};
 
 /// A network ready to play, as a [`Policy`].
 #[derive(Clone, Debug)]
@@ -33,23 +32,9 @@ impl<N: Network> NetworkPolicy<N> {
         observations: ArrayView2<u8>,
         masks: ArrayView2<i8>,
     ) -> Result<(Array2<f32>, Array1<f32>)> {
-        let (rows, size, actions) = (masks.nrows(), self.spec.size(), self.spec.actions);
-        ensure!(
-            rows > 0 && observations.dim() == (rows, size) && masks.ncols() == actions,
-            "{} needs rows of {size} bytes and masks of {actions}, not shapes {:?} and {:?}",
-            self.spec.name,
-            observations.dim(),
-            masks.dim()
-        );
-        let (observations, masks) = (observations.as_standard_layout(), masks.as_standard_layout());
-        let mut batch = Batch::new(self.spec);
-        for (observation, mask) in observations.rows().into_iter().zip(masks.rows()) {
-            let legal = ActionSet::from_mask(mask.to_slice().expect("a row is contiguous"));
-            ensure!(!legal.is_empty(), "a mask has no legal action");
-            batch.push(observation.to_slice().expect("a row is contiguous"), legal);
-        }
+        let batch = Batch::from_arrays(self.spec, observations, masks)?;
         let (scores, values) = self.network.forward(&batch, &self.device).read(&batch)?;
-        let mut logits = Array2::from_elem((rows, actions), MASKED_LOGIT);
+        let mut logits = Array2::from_elem(masks.dim(), MASKED_LOGIT);
         for ((&row, &action), score) in batch.owners().iter().zip(batch.actions()).zip(scores) {
             logits[[row as usize, action.into()]] = score;
         }

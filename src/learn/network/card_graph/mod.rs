@@ -7,8 +7,11 @@
 
 mod exchange;
 mod facts;
+mod inputs;
 mod onnx;
 mod reader;
+
+pub use inputs::CardGraphInputs;
 
 use std::sync::Arc;
 
@@ -91,11 +94,7 @@ impl CardGraph {
 
     /// An untrained network for the `board` of a listed game.
     pub fn new(spec: &ObservationSpec, sizes: CardGraphSizes, device: &Device) -> Result<Self> {
-        let maps = each_game!(G => G::BOARD_MAP.filter(|_| G::spec(Encoding::Board) == *spec));
-        let map = maps.into_iter().flatten().next().ok_or_else(|| {
-            Error::Invalid(format!("the network {} reads a game's `board`, not {}", Self::NAME, spec.name))
-        })?;
-        Self::with_map(map, spec, sizes, device)
+        Self::with_map(listed_map(spec)?, spec, sizes, device)
     }
 
     /// An untrained network for any board with this structure.
@@ -129,6 +128,14 @@ impl CardGraph {
             sizes,
         })
     }
+}
+
+/// The map of the listed game whose `board` has this layout.
+fn listed_map(spec: &ObservationSpec) -> Result<BoardMap> {
+    let maps = each_game!(G => G::BOARD_MAP.filter(|_| G::spec(Encoding::Board) == *spec));
+    maps.into_iter().flatten().next().ok_or_else(|| {
+        Error::Invalid(format!("the network {} reads a game's `board`, not {}", CardGraph::NAME, spec.name))
+    })
 }
 
 impl Round {

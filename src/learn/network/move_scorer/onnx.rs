@@ -1,43 +1,45 @@
-//! The move scorer as an ONNX graph. Like the network, it computes only the legal moves.
+//! The move scorer as an ONNX graph.
 
 use super::MoveScorer;
-use crate::learn::network::onnx::{DataType, Graph, Output, Value};
+use crate::learn::network::onnx::{DataType, Graph, Output};
 
 pub fn describe(network: &MoveScorer, graph: &Graph) -> Output {
     let (spec, [position_layout, move_layout]) = (graph.spec(), &*network.layouts);
-    let (observation, mask) = (graph.observation(), graph.cast(graph.mask(), DataType::Float));
-
-    // A row of (position, action) for each legal move.
-    let legal = graph.transpose(graph.apply("NonZero", &[mask]), &[1, 0]);
-    let (owners, actions) = (graph.slice(legal, 1, 0..1), graph.slice(legal, 1, 1..2));
+    let (actions, hidden) = (spec.actions as i64, network.sizes.hidden as i64);
+    let scored = graph.scored_moves();
+    let owners = graph.apply("Div", &[scored, graph.integer(actions)]);
     let move_bytes = if spec.per_move.is_empty() {
-        actions
+        let action = graph.sub(scored, graph.mul(owners, graph.integer(actions)));
+        graph.reshape(graph.cast(action, DataType::Float), &[-1, 1])
     } else {
-        let first_bytes =
-            graph.integers((0..spec.move_len()).map(|row| (spec.position_len() + row * spec.actions) as i64));
-        let columns = graph.add(graph.mul(owners, graph.integers([spec.size() as i64])), actions);
-        graph.apply("Gather", &[graph.reshape(observation, &[-1]), graph.add(columns, first_bytes)])
+        let (bytes, length) =
+            (graph.slice(graph.observation(), 1, spec.position_len()..spec.size()), spec.move_len() as i64);
+        let by_action = graph.transpose(graph.reshape(bytes, &[-1, length, actions]), &[0, 2, 1]);
+        graph.gather(graph.reshape(by_action, &[-1, length]), scored, 0)
     };
-    let position_bytes = graph.slice(observation, 1, 0..spec.position_len());
+    let position_bytes = graph.slice(graph.observation(), 1, 0..spec.position_len());
 
     let positions = graph.embed(network.position_table.val(), position_layout, position_bytes);
     let moves = graph.embed(network.move_table.val(), move_layout, move_bytes);
-    let moves = graph.relu(graph.add(moves, graph.apply("GatherND", &[positions, owners])));
+    let moves = graph.relu(graph.add(moves, graph.gather(positions, owners, 0)));
     let scores = graph.linear(&network.move_logit, graph.relu(graph.linear(&network.move_hidden, moves)));
 
-    let pooled = graph.sum(spread(graph, moves, legal, mask, network.sizes.width), 1);
+    // From a row for each scored move to one for every position and action.
+    let spread = |rows, width| {
+        let all_moves = graph.apply("Shape", &[graph.reshape(graph.mask(), &[-1])]);
+        let shape = graph.concat(&[all_moves, graph.integers([width])], 0);
+        let zeros = graph.apply("Expand", &[graph.scalar(0.0), shape]);
+        graph.apply("ScatterND", &[zeros, graph.reshape(scored, &[-1, 1]), rows])
+    };
+    // This layer has no bias, so it can come before the sum over the legal moves.
+    let pooled = spread(graph.linear(&network.pooled_hidden, moves), hidden);
+    let pooled = graph.matmul(
+        graph.reshape(graph.mask(), &[-1, 1, actions]),
+        graph.reshape(pooled, &[-1, actions, hidden]),
+    );
     let summary = graph.add(
         graph.linear(&network.position_hidden, graph.relu(positions)),
-        graph.linear(&network.pooled_hidden, pooled),
+        graph.reshape(pooled, &[-1, hidden]),
     );
-    Output {
-        logits: spread(graph, scores, legal, mask, 1),
-        values: graph.linear(&network.value, graph.relu(summary)),
-    }
-}
-
-/// Puts the legal moves' rows of `width` into `[batch, actions, width]`, which is 0 elsewhere.
-fn spread(graph: &Graph, rows: Value, legal: Value, mask: Value, width: usize) -> Value {
-    let shape = graph.concat(&[graph.apply("Shape", &[mask]), graph.integers([width as i64])], 0);
-    graph.apply("ScatterND", &[graph.apply("Expand", &[graph.scalar(0.0), shape]), legal, rows])
+    Output { logits: spread(scores, 1), values: graph.linear(&network.value, graph.relu(summary)) }
 }

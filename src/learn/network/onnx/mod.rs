@@ -1,8 +1,11 @@
 //! Describing a network as an ONNX graph, operator by operator; see [`Network::onnx`].
 //!
 //! Burn's own exporter cannot keep the batch dynamic through the operations that these networks use.
+//!
+//! So that a file runs widely, its 8-bit inputs are cast before a network gets them, and no method here
+//! makes a tensor whose shape depends on anything but the size of the batch.
 
-mod format;
+pub(in crate::learn) mod format;
 
 pub use format::{Attribute, DataType};
 
@@ -12,19 +15,26 @@ use std::ops::Range;
 use burn::nn::Linear;
 use burn::tensor::Tensor;
 
+use self::format::Node;
 use super::{MASKED_LOGIT, Network, TableLayout, numbers};
 use crate::{Error, ObservationSpec, Result};
 
-/// A tensor in a [`Graph`]: an input, a constant or an operator's result.
+/// The name of [`Graph::scored_moves`] in a file.
+pub(in crate::learn) const SCORED_MOVES: &str = "scored_moves";
+
+/// A tensor in a [`Graph`]: a constant or an operator's result.
 #[derive(Clone, Copy, Debug)]
 pub struct Value(usize);
 
-/// The names of the first two values.
-const INPUTS: [&str; 2] = ["observation", "action_mask"];
-
 impl Value {
+    const OBSERVATION: Self = Self(0);
+    const MASK: Self = Self(1);
+    const SCORED_MOVES: Self = Self(2);
+    /// By the number of each of those.
+    const NAMES: [&str; 3] = ["observation_floats", "action_mask_floats", SCORED_MOVES];
+
     fn name(self) -> String {
-        INPUTS.get(self.0).map_or_else(|| format!("value_{}", self.0), |&input| input.to_owned())
+        Self::NAMES.get(self.0).map_or_else(|| format!("value_{}", self.0), |&name| name.to_owned())
     }
 }
 
@@ -41,6 +51,7 @@ pub struct Graph {
     proto: RefCell<format::Graph>,
     spec: ObservationSpec,
     values: Cell<usize>,
+    has_scored_moves: Cell<bool>,
 }
 
 /// The bytes of a network's ONNX file.
@@ -49,43 +60,78 @@ pub(in crate::learn) fn encode(
     spec: ObservationSpec,
     metadata: impl IntoIterator<Item = (String, String)>,
 ) -> Result<Vec<u8>> {
-    let graph = Graph { proto: RefCell::default(), spec, values: INPUTS.len().into() };
-    graph.proto.borrow_mut().add_input(INPUTS[0], DataType::Uint8, &[spec.size()]);
-    graph.proto.borrow_mut().add_input(INPUTS[1], DataType::Int8, &[spec.actions]);
+    let graph = Graph::new(spec);
     let Output { logits, values } = network.onnx(&graph).ok_or_else(|| {
         let name = &network.architecture()["name"];
         Error::Invalid(format!("the network {name} has no ONNX form: it does not implement Network::onnx"))
     })?;
-    let is_legal = graph.cast(graph.mask(), DataType::Bool);
-    let (logits, masked) =
-        (graph.reshape(logits, &[-1, spec.actions as i64]), graph.floats(&[], &[MASKED_LOGIT]));
-    let (logits, values) = (graph.apply("Where", &[is_legal, logits, masked]), graph.reshape(values, &[-1]));
-    graph.proto.borrow_mut().add_output("logits", logits.name(), &[spec.actions]);
-    graph.proto.borrow_mut().add_output("value", values.name(), &[]);
-    Ok(graph.proto.into_inner().into_model(metadata))
+    let logits = graph.reshape(logits, &[-1, spec.actions as i64]);
+    let logits = graph.if_equal(Value::MASK, graph.scalar(0.0), graph.scalar(MASKED_LOGIT), logits);
+    let values = graph.reshape(values, &[-1]);
+    let mut proto = graph.proto.into_inner();
+    proto.add_output("logits", logits.name(), &[spec.actions]);
+    proto.add_output("value", values.name(), &[]);
+    Ok(proto.into_model(metadata))
 }
 
 impl Graph {
+    fn new(spec: ObservationSpec) -> Self {
+        let mut proto = format::Graph::default();
+        for (name, element, length, floats) in [
+            ("observation", DataType::Uint8, spec.size(), Value::OBSERVATION),
+            ("action_mask", DataType::Int8, spec.actions, Value::MASK),
+        ] {
+            proto.add_input(name, element, &[length]);
+            let to = [("to", Attribute::Integer(DataType::Float as i64))];
+            proto.node.push(Node::new("Cast", vec![name.into()], &to, vec![floats.name()]));
+        }
+        Self { proto: proto.into(), spec, values: Value::NAMES.len().into(), has_scored_moves: false.into() }
+    }
+
     /// The layout of the observations.
     pub fn spec(&self) -> ObservationSpec {
         self.spec
     }
 
-    /// The input `observation`: `uint8 [batch, size]`.
+    /// The bytes of the observations as floats, `[batch, size]`.
     pub fn observation(&self) -> Value {
-        Value(0)
+        Value::OBSERVATION
     }
 
-    /// The input `action_mask`: `int8 [batch, actions]`.
+    /// 1.0 for a legal action and 0.0 for any other, `[batch, actions]`.
     pub fn mask(&self) -> Value {
-        Value(1)
+        self.less(self.scalar(0.0), self.apply("Abs", &[Value::MASK]))
+    }
+
+    /// The number of positions, as an integer with no axis.
+    pub fn batch_size(&self) -> Value {
+        self.gather(self.apply("Shape", &[Value::OBSERVATION]), self.integer(0), 0)
+    }
+
+    /// The integers from 0 up, one for each position: `[batch]`.
+    pub fn batch_indices(&self) -> Value {
+        self.apply("Range", &[self.integer(0), self.batch_size(), self.integer(1)])
+    }
+
+    /// The moves that need a logit, each as the integer `position * actions + action`.
+    ///
+    /// In the file these are all the moves, legal or not, so that the shape is fixed. The runtime of
+    /// this library puts just the legal ones in their place. A graph that starts from this list, and
+    /// gives the same answer for either, is thus portable and here also quick.
+    pub fn scored_moves(&self) -> Value {
+        if !self.has_scored_moves.replace(true) {
+            let actions = self.spec.actions as i64;
+            let first = self.mul(self.reshape(self.batch_indices(), &[-1, 1]), self.integer(actions));
+            let all = self.add(first, self.integers(0..actions));
+            self.add_node("Reshape", &[all, self.integers([-1])], &[], &[Value::SCORED_MOVES]);
+        }
+        Value::SCORED_MOVES
     }
 
     /// The counterpart of [`Batch::scaled_observations`](super::Batch::scaled_observations).
     pub fn scaled_observations(&self) -> Value {
         let highs: Vec<f32> = self.spec.highs().into_iter().map(f32::from).collect();
-        let operands = [self.cast(self.observation(), DataType::Float), self.floats(&[highs.len()], &highs)];
-        self.apply("Div", &operands)
+        self.apply("Div", &[self.observation(), self.floats(&[highs.len()], &highs)])
     }
 
     /// The counterpart of [`Batch::scaled_positions`](super::Batch::scaled_positions), as
@@ -108,6 +154,17 @@ impl Graph {
         Value(self.values.replace(self.values.get() + 1))
     }
 
+    fn add_node(
+        &self,
+        operator: &str,
+        inputs: &[Value],
+        attributes: &[(&str, Attribute)],
+        outputs: &[Value],
+    ) {
+        let names = |values: &[Value]| values.iter().map(|value| value.name()).collect();
+        self.proto.borrow_mut().node.push(Node::new(operator, names(inputs), attributes, names(outputs)));
+    }
+
     /// A constant of floats.
     pub fn floats(&self, shape: &[usize], numbers: &[f32]) -> Value {
         let value = self.next_value();
@@ -127,6 +184,13 @@ impl Graph {
         value
     }
 
+    /// A constant of one 64-bit integer, with no axis.
+    pub fn integer(&self, number: i64) -> Value {
+        let value = self.next_value();
+        self.proto.borrow_mut().add_integers(value.name(), &[], vec![number]);
+        value
+    }
+
     /// Any ONNX operator with one result, such as `Add` or `Tanh`.
     pub fn apply(&self, operator: &str, inputs: &[Value]) -> Value {
         self.apply_with(operator, inputs, &[])
@@ -135,12 +199,7 @@ impl Graph {
     /// [`Graph::apply`] with attributes.
     pub fn apply_with(&self, operator: &str, inputs: &[Value], attributes: &[(&str, Attribute)]) -> Value {
         let value = self.next_value();
-        self.proto.borrow_mut().add_node(
-            operator,
-            inputs.iter().map(|input| input.name()).collect(),
-            attributes,
-            value.name(),
-        );
+        self.add_node(operator, inputs, attributes, &[value]);
         value
     }
 
@@ -178,6 +237,18 @@ impl Graph {
         let [starts, ends, axes] =
             [range.start, range.end, axis].map(|number| self.integers([number as i64]));
         self.apply("Slice", &[input, starts, ends, axes])
+    }
+
+    /// Equal parts along the first axis, which each of them keeps.
+    pub fn split(&self, input: Value, parts: usize) -> Vec<Value> {
+        let outputs: Vec<Value> = (0..parts).map(|_| self.next_value()).collect();
+        self.add_node("Split", &[input], &[], &outputs);
+        outputs
+    }
+
+    /// The entries at some integer `indices` along one axis, which makes way for the axes of `indices`.
+    pub fn gather(&self, input: Value, indices: Value, axis: i64) -> Value {
+        self.apply_with("Gather", &[input, indices], &[("axis", Attribute::Integer(axis))])
     }
 
     /// Values end to end along one axis.
@@ -226,16 +297,39 @@ impl Graph {
         self.cast(self.apply("Less", &[left, right]), DataType::Float)
     }
 
+    /// `then` where `left` equals `right`, and `otherwise` elsewhere.
+    pub fn if_equal(&self, left: Value, right: Value, then: Value, otherwise: Value) -> Value {
+        self.apply("Where", &[self.apply("Equal", &[left, right]), then, otherwise])
+    }
+
+    /// The lower of the two, number by number.
+    pub fn min(&self, left: Value, right: Value) -> Value {
+        self.apply("Min", &[left, right])
+    }
+
     /// The highest number along one axis, which keeps a length of 1.
     pub fn max(&self, input: Value, axis: i64) -> Value {
         self.apply_with("ReduceMax", &[input], &[("axes", Attribute::Integers(&[axis]))])
     }
 
+    /// The integer indices of the `count` lowest numbers along the last axis, lowest first.
+    pub fn argsort(&self, input: Value, count: usize) -> Value {
+        let (lowest, indices) = (self.next_value(), self.next_value());
+        let inputs = [input, self.integers([count as i64])];
+        self.add_node("TopK", &inputs, &[("largest", Attribute::Integer(0))], &[lowest, indices]);
+        indices
+    }
+
     /// The sum of the embeddings of the bytes along the last axis, as with [`TableLayout::lookups`].
+    /// The bytes are floats, and are rounded down.
     pub fn embed(&self, table: Tensor<2>, layout: &TableLayout, bytes: Value) -> Value {
-        let highs = self.integers(layout.highs().iter().map(|&high| high.into()));
-        let first_rows = self.integers(layout.first_rows().iter().map(|&row| row.into()));
-        let rows = self.add(self.apply("Min", &[self.cast(bytes, DataType::Int64), highs]), first_rows);
-        self.sum(self.apply("Gather", &[self.weights(table), rows]), -2)
+        let list = |numbers: Vec<f32>| self.floats(&[numbers.len()], &numbers);
+        let highs = list(layout.highs().iter().map(|&high| high.into()).collect());
+        let first_rows = list(layout.first_rows().iter().map(|&row| row as f32).collect());
+        let rows = self.cast(self.add(self.min(bytes, highs), first_rows), DataType::Int64);
+        // A byte at a time: all the embeddings at once would take many times the memory.
+        let table = self.weights(table);
+        let embedding = |byte| self.gather(table, self.gather(rows, self.integer(byte), -1), 0);
+        (1..layout.highs().len() as i64).fold(embedding(0), |sum, byte| self.add(sum, embedding(byte)))
     }
 }

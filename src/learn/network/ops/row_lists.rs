@@ -46,6 +46,16 @@ impl RowLists {
         Self { rows: lists, bounds }
     }
 
+    /// The rows of all the lists.
+    pub fn rows(&self) -> &[u32] {
+        &self.rows
+    }
+
+    /// Where each list starts in [`RowLists::rows`], and then where the last one ends.
+    pub fn bounds(&self) -> &[u32] {
+        &self.bounds
+    }
+
     pub(super) fn count(&self) -> usize {
         self.bounds.len() - 1
     }

@@ -1,239 +1,266 @@
-//! What `reader.rs` does, as ONNX operators on floats: from `board` bytes to sorted cards and their facts.
+//! What `reader.rs` does, as ONNX operators on floats: from `board` bytes to the cards and their facts.
 //!
-//! Every position has a row for each card of the game. The seen cards come first, and the other rows are zeros.
+//! Every card of the game has a *node*, seen or not: `52 * copy + 13 * suit + rank - 1`. The seen cards
+//! also have *slots*, which count them through the stacks in their order, each from its bottom; the
+//! unseen ones take the slots after those. Tensors are `[batch, nodes]` unless a comment says otherwise.
 
 use super::super::facts::{
     ActionShape, DIRECTLY_OVER, DIRECTLY_UNDER, ELSEWHERE, MOST_IN_STACK, OVER, RANK_OFFSETS, Structure,
     UNDER, cards,
 };
+use super::indexing::{choose, clip, columns, list, look_up, number, take};
+use super::{CARDS, RANKS};
 use crate::board_map::{Cards, Foundations, Pick};
 use crate::card::{Card, KING};
-use crate::learn::network::onnx::{DataType, Graph, Value};
+use crate::learn::network::onnx::{Attribute, DataType, Graph, Value};
 
 /// Above any level.
-const CEILING: f32 = 256.0;
+const LEVELS: usize = 256;
 
-/// A batch's tables. A *column* is `[batch, nodes, 1]`.
+/// Where a related card can lie: first in a card's own stack, by the difference of their slots from
+/// -2 or less to 2 or more, and then in another.
+const PLACES: [u8; 6] = [UNDER, UNDER | DIRECTLY_UNDER, 0, OVER | DIRECTLY_OVER, OVER, ELSEWHERE];
+/// The place of the card itself, and of one that is not seen.
+const NO_PLACE: f32 = 2.0;
+const OTHER_STACK: f32 = 5.0;
+
+/// A batch's tables.
 pub struct Table<'a> {
     graph: &'a Graph,
     structure: &'a Structure,
-    /// `[batch, size, 1]`.
-    bytes: Value,
+    /// The number of nodes, which also stands for no node.
     pub nodes: usize,
-    /// A column of 1 for a seen card.
+    /// 1 for a card that the player sees in a stack.
     pub is_seen: Value,
-    /// A column of 1 for a seen card that lies on another.
+    pub slot: Value,
+    /// By slot: its node.
+    pub node: Value,
+    /// 1 for a seen card that lies on another,
     pub is_on_another: Value,
-    /// `[batch, nodes, 52]`: 1 for the node's card.
-    pub card: Value,
-    code: Value,
-    rank: Value,
+    /// and for one that another lies on.
+    pub is_under_another: Value,
+    /// The number of stacks, for a card in none.
     stack: Value,
     level: Value,
     under: Value,
     over: Value,
-    /// `[batch, stacks, 1]`: the seen cards in each.
+    /// `[batch, stacks + 1]`: the first slot of each stack, and then the number of seen cards.
+    starts: Value,
+    /// `[batch, stacks]`: the seen cards in each.
     heights: Value,
-    /// For each set of foundations, `[batch, 4, 1]`.
+    /// For each set of foundations, `[batch, 4]`.
     built: Vec<Value>,
 }
 
-/// A constant matrix from a formula of the row and the column.
-fn matrix(graph: &Graph, rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f32) -> Value {
-    let entries: Vec<f32> =
-        (0..rows * columns).map(|index| entry(index / columns, index % columns)).collect();
-    graph.floats(&[rows, columns], &entries)
+/// The same constants in a row for each position.
+fn for_each_position(g: &Graph, constants: Value) -> Value {
+    g.add(g.mul(g.slice(g.observation(), 1, 0..1), g.scalar(0.0)), constants)
 }
 
-fn column(graph: &Graph, rows: usize, entry: impl Fn(usize) -> f32) -> Value {
-    matrix(graph, rows, 1, |row, _| entry(row))
+/// The indices of each row's `length` keys, from the lowest key up. Equal keys keep their order.
+fn sorted(g: &Graph, keys: Value, length: usize) -> Value {
+    let distinct = g.add(g.mul(keys, number(g, length)), list(g, 0..length));
+    g.cast(g.argsort(distinct, length), DataType::Float)
 }
 
-fn counting_row(graph: &Graph, first: usize, count: usize) -> Value {
-    matrix(graph, 1, count, |_, index| (first + index) as f32)
+/// `[batch, groups + 1]`: how many of a row's `length` entries, each from 0 to `groups`, are below each of those.
+fn starts(g: &Graph, entries: Value, length: usize, groups: usize) -> Value {
+    let width = groups + 1;
+    let is_below: Vec<f32> =
+        (0..width * width).map(|index| f32::from(index / width < index % width)).collect();
+    let is_below = look_up(g, g.floats(&[width, width], &is_below), entries);
+    g.reshape(g.matmul(g.floats(&[1, length], &vec![1.0; length]), is_below), &[-1, width as i64])
 }
 
-pub fn flipped(graph: &Graph, matrices: Value) -> Value {
-    graph.transpose(matrices, &[0, 2, 1])
+/// By node: its stack and its level.
+fn locate(g: &Graph, structure: &Structure) -> [Value; 2] {
+    let Structure { map, rooms, .. } = structure;
+    let (run, nowhere) = (|first, count| g.slice(g.observation(), 1, first..first + count), rooms.len());
+    match map.cards {
+        Cards::ByCard { stack_byte, level_byte } => {
+            let other_copies = for_each_position(g, list(g, (CARDS..cards(map).into()).map(|_| nowhere)));
+            let parts = [g.min(run(stack_byte, CARDS), number(g, nowhere)), run(level_byte, CARDS)];
+            parts.map(|part| if map.packs == 1 { part } else { g.concat(&[part, other_copies], 1) })
+        }
+        Cards::ByPlace => {
+            let places = rooms
+                .iter()
+                .enumerate()
+                .flat_map(|(stack, &room)| (0..room).map(move |level| [stack, level]));
+            let (count, codes) = (places.clone().count(), Card::UNSEEN.code().into());
+            let code = g.min(run(0, count), number(g, codes));
+            // Among the places in the order of their codes, a card's copies follow one another.
+            let starts = starts(g, code, count, codes);
+            let of_node =
+                |offset| columns(g, starts, (0..cards(map).into()).map(|node| node % CARDS + offset));
+            let index = g.add(of_node(1), list(g, (0..cards(map).into()).map(|node| node / CARDS)));
+            let place = take(g, sorted(g, code, count), g.min(index, number(g, count - 1)));
+            let place = choose(g, g.less(index, of_node(2)), place, number(g, count));
+            [0, 1].map(|part| {
+                look_up(g, list(g, places.clone().chain([[nowhere, 0]]).map(|place| place[part])), place)
+            })
+        }
+    }
 }
 
 impl<'a> Table<'a> {
     pub fn new(graph: &'a Graph, structure: &'a Structure) -> Self {
-        let (Structure { map, rooms, .. }, g) = (structure, graph);
-        let bytes = g.reshape(g.cast(g.observation(), DataType::Float), &[-1, g.spec().size() as i64, 1]);
-        let run = |first: usize, count: usize| g.slice(bytes, 1, first..first + count);
-        // By place or by card, in the order of the bytes.
-        let [code, stack, level] = match map.cards {
-            Cards::ByPlace => {
-                let places: Vec<_> = rooms
-                    .iter()
-                    .enumerate()
-                    .flat_map(|(stack, &room)| (0..room).map(move |level| [stack, level]))
-                    .collect();
-                let [stack, level] =
-                    [0, 1].map(|part| column(g, places.len(), |place| places[place][part] as f32));
-                [run(0, places.len()), stack, level]
-            }
-            Cards::ByCard { stack_byte, level_byte } => {
-                [column(g, 52, |card| card as f32 + 1.0), run(stack_byte, 52), run(level_byte, 52)]
-            }
-        };
-        let is_card = g.mul(g.less(g.scalar(0.0), code), g.less(code, g.scalar(Card::UNSEEN.code().into())));
-        let is_seen = g.mul(is_card, g.less(stack, g.scalar(rooms.len() as f32)));
-        let in_stack = g.mul(g.equal(stack, counting_row(g, 0, rooms.len())), is_seen);
-        let heights = g.matmul(flipped(g, in_stack), is_seen);
-        let starts = g.matmul(
-            matrix(g, rooms.len(), rooms.len(), |stack, earlier| f32::from(earlier < stack)),
-            heights,
+        let (g, map, stacks) = (graph, &structure.map, structure.rooms.len());
+        let (nodes, one) = (usize::from(cards(map)), g.scalar(1.0));
+        let [stack, level] = locate(g, structure);
+        let is_seen = g.less(stack, number(g, stacks));
+        let node = sorted(g, g.add(g.mul(stack, number(g, LEVELS)), level), nodes);
+        let slots = for_each_position(g, list(g, 0..nodes));
+        let slot = g.apply_with(
+            "ScatterElements",
+            &[slots, g.cast(node, DataType::Int64), slots],
+            &[("axis", Attribute::Integer(1))],
         );
-        let headroom = g.sub(g.scalar(CEILING), level);
-        let under = g.sub(g.matmul(in_stack, flipped(g, g.max(g.mul(in_stack, headroom), 1))), headroom);
-        let over = g.sub(g.sub(g.matmul(in_stack, heights), under), g.scalar(1.0));
+        let starts = starts(g, stack, nodes, stacks);
+        let ends = g.slice(starts, 1, 1..stacks + 1);
+        let under = g.mul(g.sub(slot, take(g, starts, stack)), is_seen);
+        let over = g.sub(take(g, ends, g.mul(stack, is_seen)), g.add(slot, one));
+        let over = g.mul(over, is_seen);
 
-        let nodes = usize::from(cards(map));
-        let place = flipped(g, g.add(g.matmul(in_stack, starts), under));
-        let sorting = g.equal(column(g, nodes, |node| node as f32), place);
-        let sorted = g.matmul(
-            sorting,
-            g.concat(&[code, stack, level, under, over, is_seen].map(|part| g.mul(part, is_seen)), 2),
-        );
-        let [code, stack, level, under, over, is_seen] =
-            std::array::from_fn(|part| g.slice(sorted, 2, part..part + 1));
-        let card = g.equal(code, counting_row(g, 1, 52));
-
+        let run = |first: usize, count: usize| g.slice(g.observation(), 1, first..first + count);
         let built = map.foundations.iter().map(|&foundations| match (foundations, map.cards) {
-            (Foundations::Up(byte) | Foundations::Down(byte), _) => run(byte, 4),
-            (Foundations::AsStack(number), Cards::ByCard { stack_byte, .. }) => g.matmul(
-                matrix(g, 4, 52, |suit, card| f32::from(card / 13 == suit)),
-                g.equal(run(stack_byte, 52), g.scalar(number.into())),
-            ),
-            (Foundations::AsStack(_), Cards::ByPlace) => g.mul(run(0, 4), g.scalar(0.0)),
+            (Foundations::Up(byte) | Foundations::Down(byte), _) => {
+                g.min(run(byte, 4), g.scalar(KING.into()))
+            }
+            (Foundations::AsStack(number), Cards::ByCard { stack_byte, .. }) => {
+                let is_built = g.equal(run(stack_byte, CARDS), g.scalar(number.into()));
+                g.sum(g.reshape(is_built, &[-1, 4, RANKS as i64]), 2)
+            }
+            (Foundations::AsStack(_), Cards::ByPlace) => for_each_position(g, list(g, [0; 4])),
         });
         Self {
             graph,
             structure,
-            bytes,
             nodes,
             is_seen,
-            is_on_another: g.less(g.scalar(0.0), under),
-            card,
-            code,
-            rank: g.matmul(card, column(g, 52, |card| (card % 13 + 1) as f32)),
+            slot,
+            node,
+            is_on_another: clip(g, under, 0.0, 1.0),
+            is_under_another: clip(g, over, 0.0, 1.0),
             stack,
             level,
             under,
             over,
-            heights,
+            starts,
+            heights: g.sub(ends, g.slice(starts, 1, 0..stacks)),
             built: built.collect(),
         }
     }
 
-    /// `[batch, nodes, facts]`, in the order of the structure's `card_layout`.
+    /// `[nodes, batch, facts]`, in the order of the structure's `card_layout`.
     pub fn card_facts(&self) -> Value {
-        let Self { graph: g, structure, nodes, rank, stack, level, under, over, is_seen, .. } = *self;
-        let kinds = &structure.kinds;
-        let first_of_kind = g.matmul(
-            g.equal(stack, counting_row(g, 0, kinds.len())),
-            column(g, kinds.len(), |stack| (kinds[stack] * (MOST_IN_STACK + 1)).into()),
-        );
-        let by_kind = |count| g.add(first_of_kind, g.apply("Min", &[count, g.scalar(MOST_IN_STACK.into())]));
-        let before = g.mul(column(g, nodes, |node| node as f32), is_seen);
-        let mut facts = vec![rank, stack, by_kind(over), by_kind(under), g.sub(level, under), before];
+        let Self { graph: g, structure, nodes, stack, level, under, over, slot, .. } = *self;
+        let by_node = |entry: &dyn Fn(usize) -> usize| list(g, (0..nodes).map(entry));
+        let first_of_kind =
+            structure.kinds.iter().chain(&[0]).map(|&kind| usize::from(kind * (MOST_IN_STACK + 1)));
+        let first_of_kind = look_up(g, list(g, first_of_kind), stack);
+        let by_kind = |count| g.add(clip(g, count, 0.0, MOST_IN_STACK.into()), first_of_kind);
+        let rank = for_each_position(g, by_node(&|node| node % RANKS + 1));
+        let mut facts = vec![rank, stack, by_kind(over), by_kind(under), g.relu(g.sub(level, under)), slot];
 
-        let suit = g.matmul(self.card, matrix(g, 52, 4, |card, suit| f32::from(card / 13 == suit)));
-        let built: Vec<Value> = self.built.iter().map(|&built| g.matmul(suit, built)).collect();
+        let of_suit = |&built| columns(g, built, (0..nodes).map(|node| node % CARDS / RANKS));
+        let built: Vec<Value> = self.built.iter().map(of_suit).collect();
         for (foundations, &built) in structure.map.foundations.iter().zip(&built) {
-            let rank = if let Foundations::Down(_) = foundations {
-                g.sub(g.scalar((KING + 1).into()), rank)
-            } else {
-                rank
-            };
-            facts.push(g.sub(g.add(rank, g.scalar(KING.into())), built));
+            let is_down = matches!(foundations, Foundations::Down(_));
+            let rank = |node| if is_down { RANKS - node % RANKS } else { node % RANKS + 1 };
+            facts.push(g.sub(by_node(&|node| RANKS + rank(node)), built));
         }
-        facts.push(g.apply("Sum", &built));
-
-        // By node and other node.
-        let same_stack = g.equal(stack, flipped(g, stack));
-        type Holds = fn(usize, usize) -> bool;
-        let in_own_stack: [(u8, Holds); 4] = [
-            (OVER, |node, other| other > node),
-            (UNDER, |node, other| other < node),
-            (DIRECTLY_OVER, |node, other| other == node + 1),
-            (DIRECTLY_UNDER, |node, other| other + 1 == node),
-        ];
-        let places = in_own_stack.map(|(flag, holds)| {
-            g.mul(
-                same_stack,
-                matrix(g, nodes, nodes, |node, other| f32::from(flag * u8::from(holds(node, other)))),
-            )
-        });
-        let elsewhere = g.mul(g.sub(g.scalar(1.0), same_stack), g.scalar(ELSEWHERE.into()));
-        facts.extend(RANK_OFFSETS.map(|offset| {
-            let relation = matrix(g, 52, 52, |card, other| {
-                f32::from(card / 13 == other / 13 && other as i8 - card as i8 == offset)
-            });
-            let is_related = g.matmul(g.matmul(self.card, relation), flipped(g, self.card));
-            let flags: Vec<Value> =
-                places.iter().chain([&elsewhere]).map(|&place| g.max(g.mul(is_related, place), 2)).collect();
-            g.apply("Sum", &flags)
-        }));
-        g.concat(&facts, 2)
+        facts.extend([g.apply("Sum", &built), self.related_cards()]);
+        let count = structure.card_layout.highs().len();
+        g.transpose(g.reshape(g.concat(&facts, 1), &[-1, count as i64, nodes as i64]), &[2, 0, 1])
     }
 
-    /// `[batch, 1, facts]`, in the order of the structure's `position_layout`.
+    /// The fact for each of [`RANK_OFFSETS`], end to end.
+    fn related_cards(&self) -> Value {
+        let Self { graph: g, structure, nodes, .. } = *self;
+        let related = RANK_OFFSETS.into_iter().flat_map(|offset| {
+            (0..nodes).map(move |node| {
+                let rank = (node % RANKS).checked_add_signed(offset.into()).filter(|&rank| rank < RANKS)?;
+                Some(node % CARDS / RANKS * RANKS + rank)
+            })
+        });
+        let [stack, slot] = [self.stack, self.slot].map(|own| g.concat(&RANK_OFFSETS.map(|_| own), 1));
+        let place_of_copy = |copy: usize| {
+            // A card with no such relative stands in for it.
+            let others = related.clone().zip((0..nodes).cycle());
+            let others = others.map(|(card, node)| card.map_or(node, |card| copy * CARDS + card));
+            let [other_stack, other_slot] =
+                [self.stack, self.slot].map(|part| columns(g, part, others.clone()));
+            let within = g.add(clip(g, g.sub(other_slot, slot), -NO_PLACE, NO_PLACE), g.scalar(NO_PLACE));
+            let is_seen = g.less(other_stack, number(g, structure.rooms.len()));
+            let outside = choose(g, is_seen, g.scalar(OTHER_STACK), g.scalar(NO_PLACE));
+            choose(g, g.equal(other_stack, stack), within, outside)
+        };
+        // The places of all copies are the digits of one number, for which a table has the flags.
+        let (packs, base) = (structure.map.packs as u32, PLACES.len());
+        let places = (1..structure.map.packs).fold(place_of_copy(0), |places, copy| {
+            g.add(g.mul(places, number(g, base)), place_of_copy(copy))
+        });
+        let flags = |places: usize| {
+            (0..packs).fold(0, |flags, digit| flags | PLACES[places / base.pow(digit) % base])
+        };
+        look_up(g, list(g, (0..base.pow(packs)).map(|places| flags(places).into())), places)
+    }
+
+    /// `[batch, facts]`, in the order of the structure's `position_layout`.
     pub fn position_facts(&self) -> Value {
         let (g, Structure { map, kinds, .. }) = (self.graph, self.structure);
-        let of_kind = matrix(g, map.stacks.len(), kinds.len(), |kind, stack| {
-            f32::from(usize::from(kinds[stack]) == kind)
-        });
-        let mut facts = vec![g.matmul(of_kind, g.equal(self.heights, g.scalar(0.0)))];
-        facts.extend(map.counters.iter().map(|&byte| g.slice(self.bytes, 1, byte..byte + 1)));
-        let total = |column| g.reshape(g.sum(column, 1), &[-1, 1, 1]);
-        let built = total(g.concat(&self.built, 1));
-        let unseen = g.sub(g.sub(g.scalar(self.nodes as f32), built), total(self.is_seen));
+        let is_of_kind = kinds
+            .iter()
+            .flat_map(|&own| (0..map.stacks.len()).map(move |kind| f32::from(usize::from(own) == kind)));
+        let is_of_kind = g.floats(&[kinds.len(), map.stacks.len()], &is_of_kind.collect::<Vec<_>>());
+        let mut facts = vec![g.matmul(g.equal(self.heights, g.scalar(0.0)), is_of_kind)];
+        facts.extend(map.counters.iter().map(|&byte| g.slice(g.observation(), 1, byte..byte + 1)));
+        let built = g.reshape(g.sum(g.concat(&self.built, 1), 1), &[-1, 1]);
+        let seen = g.slice(self.starts, 1, kinds.len()..kinds.len() + 1);
+        let unseen = g.relu(g.sub(number(g, self.nodes), g.add(built, seen)));
         // The embedding rounds these down.
         facts.extend([built, unseen].map(|count| g.mul(count, g.scalar(0.25))));
-        flipped(g, g.concat(&facts, 1))
+        g.concat(&facts, 1)
     }
 
-    /// `[batch, actions, nodes]`: 1 for the card that each action's pick names.
-    pub fn picked(&self, pick_of: fn(&ActionShape) -> Pick) -> Value {
-        let Self { graph: g, structure, code, rank, stack, over, is_seen, .. } = *self;
-        let (actions, stacks) = (structure.actions.len(), structure.kinds.len());
-        let by_action = |columns: usize, entry: &dyn Fn(Pick, usize, usize) -> f32| {
-            matrix(g, actions, columns, |action, column| {
-                entry(pick_of(&structure.actions[action]), structure.actions[action].index, column)
-            })
-        };
-        let is_top = g.mul(is_seen, g.equal(over, g.scalar(0.0)));
-        let tops = flipped(g, g.mul(g.equal(stack, counting_row(g, 0, stacks)), is_top));
-        let as_top = g.matmul(
-            by_action(stacks, &|pick, nth, stack| {
-                f32::from(matches!(pick, Pick::Top(first) if first + nth == stack))
-            }),
-            tops,
-        );
+    /// For each copy, `[batch, actions]`: the node of the card that each action's pick names, or no node.
+    pub fn picked(&self, pick_of: fn(&ActionShape) -> Pick) -> Vec<Value> {
+        let Self { graph: g, structure, nodes, .. } = *self;
+        let (stacks, none) = (structure.rooms.len(), number(g, nodes));
+        let last_slots = g.relu(g.sub(g.slice(self.starts, 1, 1..stacks + 1), g.scalar(1.0)));
+        let tops = choose(g, clip(g, self.heights, 0.0, 1.0), take(g, self.node, last_slots), none);
+        // These name a card by the node of its first copy.
+        let lower = (0..=nodes).map(|node| if node % RANKS == 0 { nodes } else { node % CARDS - 1 });
+        let lower = look_up(g, list(g, lower), tops);
+        let next = g.add(self.built[0], list(g, (0..CARDS).step_by(RANKS)));
+        let next = choose(g, g.less(self.built[0], g.scalar(KING.into())), next, none);
+        let fixed = for_each_position(g, list(g, (0..CARDS).chain([nodes])));
 
-        let lower = g.matmul(tops, g.mul(g.sub(code, g.scalar(1.0)), g.less(g.scalar(1.0), rank)));
-        let next = g.mul(
-            g.add(self.built[0], column(g, 4, |suit| Card::new(suit, 1).code().into())),
-            g.less(self.built[0], g.scalar(KING.into())),
-        );
-        let codes = [
-            g.matmul(
-                by_action(stacks, &|pick, nth, stack| {
-                    f32::from(matches!(pick, Pick::LowerThanTop(first) if first + nth == stack))
-                }),
-                lower,
-            ),
-            g.matmul(
-                by_action(4, &|pick, nth, suit| f32::from(matches!(pick, Pick::NextToBuild) && nth == suit)),
-                next,
-            ),
-            by_action(1, &|pick, nth, _| {
-                if let Pick::Rank(rank) = pick { Card::new(nth, rank).code().into() } else { 0.0 }
-            }),
-        ];
-        g.add(as_top, g.mul(g.equal(g.apply("Sum", &codes), flipped(g, code)), flipped(g, is_seen)))
+        let candidates = g.concat(&[tops, lower, next, fixed], 1);
+        let (first_lower, first_next, first_fixed) = (stacks, 2 * stacks, 2 * stacks + 4);
+        let of_copy = |copy: usize| {
+            let candidate = |action: &ActionShape| match pick_of(action) {
+                Pick::Top(first) if copy == 0 => first + action.index,
+                Pick::LowerThanTop(first) => first_lower + first + action.index,
+                Pick::NextToBuild => first_next + action.index,
+                Pick::Rank(rank) => first_fixed + Card::new(action.index, rank).index() - 1,
+                Pick::Top(_) | Pick::Nothing => first_fixed + CARDS,
+            };
+            let first_copies = columns(g, candidates, structure.actions.iter().map(candidate));
+            g.min(g.add(first_copies, number(g, copy * CARDS)), none)
+        };
+        (0..structure.map.packs).map(of_copy).collect()
+    }
+
+    /// For some nodes or none: the node that each lies on, or none.
+    pub fn beneath(&self, nodes: Value) -> Value {
+        let (g, none) = (self.graph, number(self.graph, self.nodes));
+        let previous = take(g, self.node, g.relu(g.sub(self.slot, g.scalar(1.0))));
+        take(
+            g,
+            g.concat(&[choose(g, self.is_on_another, previous, none), for_each_position(g, none)], 1),
+            nodes,
+        )
     }
 }
