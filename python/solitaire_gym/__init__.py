@@ -3,29 +3,62 @@
 import gymnasium
 
 from solitaire_gym import _native
+from solitaire_gym._compare import compare
+from solitaire_gym.agents import Lookahead
+from solitaire_gym.comparison import Comparison, compare_agents
 from solitaire_gym.env import SolitaireEnv
 from solitaire_gym.evaluation import Difference, Evaluation, evaluate
+from solitaire_gym.experiments import (
+    Group,
+    GroupComparison,
+    GroupDifference,
+    PlannedRun,
+    RunOutcome,
+    compare_runs,
+    plan_sweep,
+    sweep,
+)
+from solitaire_gym.networks import LoadedPolicy, PolicyOutput, load_policy
 from solitaire_gym.onnx_policy import OnnxPolicy
 from solitaire_gym.records import Decisions, load_decisions
 from solitaire_gym.settings import Field, ObservationSpec
 from solitaire_gym.solver import Solution, Winnability, solve
+from solitaire_gym.training import Metrics, TrainResult, train
 from solitaire_gym.vector import SolitaireVectorEnv
 
 __all__ = [
     "ENV_IDS",
+    "Comparison",
     "Decisions",
     "Difference",
     "Evaluation",
     "Field",
+    "Group",
+    "GroupComparison",
+    "GroupDifference",
+    "LoadedPolicy",
+    "Lookahead",
+    "Metrics",
     "ObservationSpec",
     "OnnxPolicy",
+    "PlannedRun",
+    "PolicyOutput",
+    "RunOutcome",
     "SolitaireEnv",
     "SolitaireVectorEnv",
     "Solution",
+    "TrainResult",
     "Winnability",
+    "compare",
+    "compare_agents",
+    "compare_runs",
     "evaluate",
     "load_decisions",
+    "load_policy",
+    "plan_sweep",
     "solve",
+    "sweep",
+    "train",
 ]
 
 ENV_IDS: dict[str, str] = {

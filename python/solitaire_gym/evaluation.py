@@ -2,21 +2,14 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
 from solitaire_gym import _native, settings
-from solitaire_gym.onnx_policy import OnnxPolicy
-from solitaire_gym.settings import Encoding, Masks, Observations, whole_number
-
-Policy = Callable[[Observations, Masks], ArrayLike]
-"""From observations and masks to an action for each row, or to a score for each row and action."""
-
-FilePath = str | os.PathLike[str]
+from solitaire_gym.agents import Agent, Player, PlayOptions, open_player
+from solitaire_gym.agents import Policy as Policy
+from solitaire_gym.settings import Device, Encoding, FilePath, Split, whole_number
 
 
 class _Interval(NamedTuple):
@@ -63,6 +56,8 @@ class Evaluation:
     """`None` for listed positions."""
     trained_deals: int = field(default=0, compare=False)
     """How many of the deals the model was trained on."""
+    network_positions: float = field(default=0.0, compare=False)
+    """The mean number of positions that the agent showed a network in a game."""
 
     @classmethod
     def _of(cls, tally: str) -> "Evaluation":
@@ -86,10 +81,11 @@ class Evaluation:
 
 
 def evaluate(
-    policy: Policy | FilePath,
+    policy: Agent,
     game: str,
     deals: int = 10_000,
     *,
+    split: Split = "evaluation",
     first_deal: int | None = None,
     positions: FilePath | None = None,
     seed: int = 0,
@@ -101,63 +97,59 @@ def evaluate(
     allow_repeats: bool = False,
     batch_size: int = 256,
     budget: int | None = None,
+    lookahead_budget: int | None = None,
+    device: Device = "cpu",
     threads: int | None = None,
     shard: tuple[int, int] = (0, 1),
     record: FilePath | None = None,
+    name: str | None = None,
 ) -> Evaluation:
     """Plays each deal once, as `solitaire-gym eval` does.
 
     Args:
-        policy: a callable, the name of a built-in agent, or the path of an ONNX export.
-        first_deal: 0 by default; for an export, the first from which it was trained on none of the deals.
+        policy: a callable, or any agent of the command, such as `"greedy"`, `"pretrained+lookahead"`, a run
+            folder or an ONNX file.
+        split: `"validation"`, the deals to tune on, or `"evaluation"`, those to report on.
+        first_deal: by default the split's first; for a model, the first after those that it was trained on.
         positions: a file of records whose starts are played instead of numbered deals.
-        observation: the encoding that a callable reads; `"features"` by default.
-        assist: on by default; an export has its own.
-        max_steps: by default 500, or 2,000 without `assist`; an export may have its own.
+        observation: the encoding that a callable reads; by default its own `observation`, or `"features"`.
+        assist: on by default; a model has its own.
+        max_steps: by default 500, or 2,000 without `assist`; a model may have its own.
         sample: draw from the softmax of the scores instead of taking the highest.
         allow_repeats: leave in the masks the actions that return to an earlier position.
         budget: the most positions that `"search"` looks at in one search.
-        threads: by default all cores for a built-in agent, and the calling thread for a callable.
+        lookahead_budget: as the command's `--lookahead-budget`.
+        threads: by default all cores, but only the calling thread for a callable of your own.
         shard: `(i, n)` plays only the `i`-th of `n` consecutive parts of the deals.
         record: a file to write the games to. An unfinished job never replaces an existing one.
+        name: what the records call the agent; by default its own name.
     """
-    if not callable(policy) and os.fspath(policy).lower().endswith(".onnx"):
-        policy = OnnxPolicy(policy)
-    model = policy if isinstance(policy, OnnxPolicy) else None
-    if model is not None:
-        observation = observation or model.observation
-        assist = model.assist if assist is None else assist
-        max_steps = model.max_steps if max_steps is None else max_steps
-    observation, assist = observation or "features", True if assist is None else assist
-    checked = settings.make_settings(
-        game, rules, settings.env_json(observation, "progress", assist, max_steps)
-    )
-    if model is not None:
-        model.check_reads(settings.ObservationSpec.of(checked))
-    options = {
-        **job_options(
-            deals,
-            first_deal,
-            positions,
-            1 if threads is None and callable(policy) else threads,
-            shard,
-            record,
-        ),
+    checked = settings.make_settings(game, rules)
+    options = PlayOptions(budget, lookahead_budget, sample, allow_repeats, batch_size, device)
+    player = open_player(policy, checked, options, observation)
+    player = player if name is None else player._replace(name=name)
+    job = job_options(deals, split, first_deal, positions, threads, shard, record)
+    request = match_request([player], job, seed, assist, max_steps)
+    return Evaluation._of(_native.evaluate(checked, player.native, json.dumps(request)))
+
+
+def match_request(
+    players: Sequence[Player], job: dict[str, Any], seed: int, assist: bool | None, max_steps: int | None
+) -> dict[str, Any]:
+    """Who is to play the job's deals, and how."""
+    return {
+        **job,
+        "players": [{"name": player.name, "threads": job["threads"] or player.threads} for player in players],
+        "models": [file for player in players for file in player.files],
         "seed": whole_number("seed", seed),
-        "budget": settings.optional_count("budget", budget),
-        "sample": bool(sample),
-        "allow_repeats": bool(allow_repeats),
-        "batch_size": whole_number("batch_size", batch_size, 1, 2**20),
-        "model": None if model is None else os.fspath(model.path),
-        "trained_on": None if model is None else model.metadata.get("trained_on"),
-        "labels": _labels(policy, observation, sample, allow_repeats) if callable(policy) else {},
+        "assist": None if assist is None else settings.flag("assist", assist),
+        "max_steps": settings.step_limit(max_steps),
     }
-    agent = _as_logits(policy) if callable(policy) else os.fspath(policy)
-    return Evaluation._of(_native.evaluate(checked, agent, json.dumps(options)))
 
 
 def job_options(
     deals: int,
+    split: Split,
     first_deal: int | None,
     positions: FilePath | None,
     threads: int | None,
@@ -165,42 +157,14 @@ def job_options(
     record: FilePath | None,
 ) -> dict[str, Any]:
     """Which deals the native module is to work on, and how."""
+    if split != "evaluation" and (first_deal is not None or positions is not None):
+        raise ValueError("give either a split, or first_deal or positions")
     return {
         "deals": whole_number("deals", deals, 1),
+        "split": split,
         "first_deal": None if first_deal is None else whole_number("first_deal", first_deal),
         "positions": None if positions is None else os.fspath(positions),
         "threads": settings.optional_count("threads", threads),
         "shard": [whole_number("shard", part) for part in shard],
         "record": None if record is None else os.fspath(record),
     }
-
-
-def _labels(policy: Policy, observation: Encoding, sample: bool, allow_repeats: bool) -> dict[str, str]:
-    """What tells the shards of one job from those of another, in any process."""
-    name = getattr(policy, "__qualname__", type(policy).__qualname__)
-    return {
-        "policy": f"the model {policy.digest:.16}" if isinstance(policy, OnnxPolicy) else name,
-        "observation": observation,
-        "sample": str(bool(sample)),
-        "allow_repeats": str(bool(allow_repeats)),
-    }
-
-
-def _as_logits(policy: Policy) -> Callable[[Observations, Masks], NDArray[np.float32]]:
-    def logits(observations: Observations, masks: Masks) -> NDArray[np.float32]:
-        allowed = masks != 0
-        answer = np.asarray(policy(observations, masks))
-        if answer.shape == masks.shape:
-            # Always a copy, which is contiguous, aligned and in this machine's byte order.
-            return answer.astype(np.float32, order="C")
-        if answer.shape != masks.shape[:1] or answer.dtype.kind not in "iu":
-            raise ValueError(
-                f"a policy must return integer actions of shape {masks.shape[:1]} or scores of shape "
-                f"{masks.shape}, not {answer.dtype} of shape {answer.shape}"
-            )
-        chosen = (np.arange(masks.shape[1]) == answer[:, None]) & allowed
-        if not (is_allowed := chosen.any(axis=1)).all():
-            raise ValueError(f"the policy chose action {answer[~is_allowed][0]}, which its mask forbids")
-        return np.where(chosen, 0, -np.inf).astype(np.float32)
-
-    return logits

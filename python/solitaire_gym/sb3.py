@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from solitaire_gym.settings import Observations
+from solitaire_gym.settings import METADATA, Observations, reset_info
 from solitaire_gym.vector import SolitaireVectorEnv
 
 
@@ -23,21 +23,19 @@ class SolitaireVecEnv(VecEnv):
         )
         self._actions: NDArray[Any] = np.zeros(num_envs, np.int64)
         super().__init__(num_envs, self.batch.single_observation_space, self.batch.single_action_space)
+        self.metadata["render_fps"] = METADATA["render_fps"]
 
     def reset(self) -> Observations:
         if any(options != self._options[0] for options in self._options):
-            observations = self._reset_one_by_one()
+            for row, options in enumerate(self._options):
+                observations, _ = self.batch.reset(
+                    seed=self._seeds, options={**options, "reset_mask": np.arange(self.num_envs) == row}
+                )
         else:
             observations, _ = self.batch.reset(seed=self._seeds, options=self._options[0])
+        self.reset_infos = [reset_info(mask) for mask in self.action_masks().view(np.int8)]
         self._reset_seeds()
         self._reset_options()
-        return observations
-
-    def _reset_one_by_one(self) -> Observations:
-        for row, options in enumerate(self._options):
-            observations, _ = self.batch.reset(
-                seed=self._seeds, options={**options, "reset_mask": np.arange(self.num_envs) == row}
-            )
         return observations
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -47,15 +45,19 @@ class SolitaireVecEnv(VecEnv):
         observations, rewards, terminated, truncated, info = self.batch.step(self._actions)
         ended = terminated | truncated
         infos: list[dict[str, Any]] = [
-            {"illegal_action": illegal, "TimeLimit.truncated": False}
-            for illegal in info["illegal_action"].tolist()
+            {"action_mask": mask, "won": False, "illegal_action": illegal, "TimeLimit.truncated": False}
+            for mask, illegal in zip(info["action_mask"], info["illegal_action"].tolist(), strict=True)
         ]
         for row in np.flatnonzero(ended).tolist():
+            final = info["final_info"]
+            self.reset_infos[row] = reset_info(info["action_mask"][row])
             infos[row] = {
-                "illegal_action": bool(info["final_info"]["illegal_action"][row]),
+                "action_mask": final["action_mask"][row],
+                "won": bool(final["won"][row]),
+                "illegal_action": bool(final["illegal_action"][row]),
                 "TimeLimit.truncated": bool(truncated[row]),
                 "terminal_observation": info["final_obs"][row],
-                "is_success": bool(info["final_info"]["won"][row]),
+                "is_success": bool(final["won"][row]),
             }
         return observations, rewards, ended, infos
 
@@ -65,12 +67,11 @@ class SolitaireVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
-        """Calls a method of the batch that returns a row for each environment, such as `action_masks`."""
-        rows = getattr(self.batch, method_name)(*args, **keywords)
-        return [rows[row] for row in self._get_indices(indices)]
+        """Calls a method of `SolitaireEnv`, such as `action_masks`, `record` or `reset`, for these rows."""
+        return self.batch.call_rows(self._get_indices(indices), method_name, *args, **keywords)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self.batch, attr_name) for _ in self._get_indices(indices)]
+        return self.batch.row_attributes(self._get_indices(indices), attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:
@@ -83,7 +84,7 @@ class SolitaireVecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Any]:
-        return self.batch.render() or ()
+        return self.batch.call("render") if self.render_mode == "rgb_array" else [None] * self.num_envs
 
     def close(self) -> None:
         self.batch.close()

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from solitaire_gym import _native, settings
-from solitaire_gym.evaluation import FilePath, job_options
+from solitaire_gym.evaluation import job_options
+from solitaire_gym.settings import FilePath, Split
 
 
 class Solution(NamedTuple):
@@ -35,7 +36,8 @@ def solve(
     game: str,
     deals: int = 10_000,
     *,
-    first_deal: int = 0,
+    split: Split = "evaluation",
+    first_deal: int | None = None,
     positions: FilePath | None = None,
     rules: Mapping[str, bool] | None = None,
     budget: int | None = None,
@@ -44,7 +46,7 @@ def solve(
     record: FilePath | None = None,
 ) -> Winnability:
     """Solves each deal, as `solitaire-gym solve` does, within `budget` positions and `memory_mb`."""
-    options = json.dumps(job_options(deals, first_deal, positions, threads, (0, 1), record))
+    options = json.dumps(job_options(deals, split, first_deal, positions, threads, (0, 1), record))
     limits = settings.optional_count("budget", budget), settings.optional_count("memory_mb", memory_mb)
-    found = json.loads(_native.solve(settings.make_settings(game, rules, "{}"), options, *limits))
+    found = json.loads(_native.solve(settings.make_settings(game, rules), options, *limits))
     return Winnability(**{**found, "ci95": tuple(found["ci95"])})

@@ -1,7 +1,8 @@
 """The Gymnasium vector environment: one native call for a whole batch."""
 
-import json
-from collections.abc import Mapping, Sequence
+import copy
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -11,14 +12,18 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from solitaire_gym import _native, settings
-from solitaire_gym.rendering import Frame, draw
+from solitaire_gym.agents import Agent, PlayOptions, open_player
+from solitaire_gym.env import SolitaireEnv
+from solitaire_gym.rendering import Frame
 from solitaire_gym.settings import (
     WORD,
     Encoding,
+    FilePath,
     Masks,
     Observations,
     ObservationSpec,
     OnIllegal,
+    Position,
     RenderMode,
     Reward,
 )
@@ -46,7 +51,7 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         autoreset_mode: when a finished game is replaced.
         threads: how many threads step a large batch; the results do not depend on it.
         copy: with `False`, each call writes over the arrays that the last one returned.
-        max_episode_steps: Gymnasium's name for `max_steps`.
+        max_episode_steps: as Gymnasium's `TimeLimit`, it can only shorten a game; -1 leaves it as it is.
     """
 
     def __init__(
@@ -59,6 +64,9 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         assist: bool = True,
         rules: Mapping[str, bool] | None = None,
         max_steps: int | None = None,
+        deals: int | Iterable[int] | None = None,
+        first_deal: int | None = None,
+        positions: FilePath | Iterable[Position] | None = None,
         on_illegal: OnIllegal = "warn",
         render_mode: RenderMode | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -66,8 +74,8 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         copy: bool = True,
         max_episode_steps: int | None = None,
     ) -> None:
-        limit = min((limit for limit in (max_steps, max_episode_steps) if limit is not None), default=None)
-        checked = settings.make_settings(game, rules, settings.env_json(observation, reward, assist, limit))
+        env = settings.env_json(observation, reward, assist, max_steps)
+        checked = _time_limited(settings.make_settings(game, rules, env), max_episode_steps)
         self.num_envs = settings.whole_number("num_envs", num_envs, 1)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**settings.METADATA, "autoreset_mode": self.autoreset_mode}
@@ -80,7 +88,7 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
             pass_illegal,
             settings.whole_number("threads", threads, 1),
         )
-        self._games = _native.Batch(checked, options, None)
+        self._games = _native.Batch(checked, options, None, settings.pool_json(deals, first_deal, positions))
 
         self.action_names = tuple(checked.action_names())
         self.observation_spec = ObservationSpec.of(checked)
@@ -94,6 +102,17 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         self._arrays = self._allocate()
         self._has_warned = False
         self._is_seeded = np.zeros(self.num_envs, np.bool_)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assigning a generator fixes every row's later deals, as a seed does."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._games.seed([settings.random_seed(generator) for _ in range(self.num_envs)])
+        self._np_random, self._np_random_seed = generator, -1
+        self._is_seeded[:] = True
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -110,7 +129,7 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         arrays = self._allocate() if self.copy else self._arrays
         self._games.reset(
             [(row, seeds[row]) for row in np.flatnonzero(chosen).tolist()],
-            *settings.chosen_start(options),
+            *settings.chosen_start(options, "reset_mask"),
             arrays,
         )
         self._is_seeded |= chosen
@@ -155,12 +174,90 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         """True for each legal action, a row for each environment."""
         return self._games.masks().view(np.bool_)
 
+    def agent_action(
+        self,
+        agent: Agent = "greedy",
+        *,
+        budget: int | None = None,
+        lookahead_budget: int | None = None,
+        sample: bool = False,
+        allow_repeats: bool = False,
+        seed: int = 0,
+    ) -> NDArray[np.int64]:
+        """In row `i`, what `SolitaireEnv.agent_action` gives with `seed + i`. A network gets whole batches.
+
+        A row whose game is over gets an action of its mask, so the result can always be passed to `step`.
+        """
+        options = PlayOptions(budget, lookahead_budget, sample, allow_repeats)
+        return self._advise(agent, options, seed, seed_step=1)
+
     def render(self) -> tuple[str | Frame, ...] | None:
-        if self.render_mode == "rgb_array":
-            return tuple(draw(layout) for layout in json.loads(self._games.layouts()))
-        if self.render_mode == "human":
-            print("\n".join(self._games.texts()))
-        return tuple(self._games.texts()) if self.render_mode == "ansi" else None
+        frames = () if self.render_mode is None else self.call("render")
+        return frames if self.render_mode in ("ansi", "rgb_array") else None
+
+    def call(self, name: str, *args: Any, **keywords: Any) -> tuple[Any, ...]:
+        """A method's result or an attribute of each row's `SolitaireEnv`, such as `position` or `record`."""
+        return tuple(self.call_rows(range(self.num_envs), name, *args, **keywords))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """As in `SyncVectorEnv`, this is `call` without arguments."""
+        return self.call(name)
+
+    def call_rows(self, rows: Iterable[int], name: str, /, *args: Any, **keywords: Any) -> list[Any]:
+        """`call` for some of the rows."""
+        if name == "step":
+            raise ValueError("the rows of a batch step together; call the batch's own step")
+        # These change the batch or its agents' plans, or are much faster for all rows at once.
+        if name == "reset":
+            return self._reset_rows(self._checked(rows), *args, **keywords)
+        if name == "agent_action":
+            return list(self._advise_alike(*args, **keywords)[self._checked(rows)].tolist())
+        if name == "action_masks":
+            return list(self.action_masks(*args, **keywords)[self._checked(rows)])
+        found = self.row_attributes(rows, name)
+        return [each(*args, **keywords) if callable(each) else each for each in found]
+
+    def row_attributes(self, rows: Iterable[int], name: str) -> list[Any]:
+        """An attribute of each row's copy, or else the batch's own."""
+        return [getattr(env if hasattr(env, name) else self, name) for env in self.copy_rows(rows)]
+
+    def copy_rows(self, rows: Iterable[int]) -> list[SolitaireEnv]:
+        """Each row as an environment of its own, with the same game so far and the same later deals."""
+        games = self._games.copy_rows(self._checked(rows))
+        if not games:
+            return []
+        first = SolitaireEnv.__new__(SolitaireEnv)
+        first._set_up(games[0], self._games.options[2], self.render_mode)
+        first._np_random, first._np_random_seed, first._is_seeded = self.np_random, self.np_random_seed, True
+        envs = [copy.copy(first) for _ in games]
+        for env, game in zip(envs, games, strict=True):
+            env._game = game
+        return envs
+
+    def _checked(self, rows: Iterable[int]) -> list[int]:
+        """Negative rows count from the end, as in a list."""
+        try:
+            return list(map(range(self.num_envs).__getitem__, rows))
+        except IndexError:
+            raise IndexError(f"a row is outside a batch of {self.num_envs}") from None
+
+    def _reset_rows(
+        self, rows: list[int], *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> list[tuple[Observations, dict[str, Any]]]:
+        chosen = np.isin(np.arange(self.num_envs), rows)
+        observations, info = self.reset(
+            seed=[seed] * self.num_envs, options={**(options or {}), "reset_mask": chosen}
+        )
+        return [(observations[row].copy(), settings.reset_info(info["action_mask"][row])) for row in rows]
+
+    def _advise(self, agent: Agent, options: PlayOptions, seed: int, seed_step: int) -> NDArray[np.int64]:
+        player = open_player(agent, self._games.settings, options)
+        seeds = (settings.whole_number("seed", seed), seed_step)
+        return self._games.advise(player.native, seeds, player.threads or self._games.options[3])
+
+    def _advise_alike(self, agent: Agent = "greedy", *, seed: int = 0, **options: Any) -> NDArray[np.int64]:
+        """Each row's own `agent_action`, with the same seed in all."""
+        return self._advise(agent, PlayOptions(**options), seed, seed_step=0)
 
     def _allocate(self) -> _Arrays:
         def view() -> tuple[Observations, Masks]:
@@ -187,8 +284,21 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         seeds = [None if row_seed is None else settings.whole_number("seed", row_seed) for row_seed in given]
         for row in np.flatnonzero(~self._is_seeded).tolist():
             if seeds[row] is None:
-                seeds[row] = int(self.np_random.integers(WORD, dtype=np.uint64))
+                seeds[row] = settings.random_seed(self.np_random)
         return seeds
+
+
+def _time_limited(game: _native.Settings, max_episode_steps: int | None) -> _native.Settings:
+    if max_episode_steps is None or max_episode_steps == -1:
+        return game
+    limit = settings.whole_number("max_episode_steps", max_episode_steps, 1)
+    if limit > game.step_limit():
+        warnings.warn(
+            f"games are truncated after {game.step_limit()} steps, and max_episode_steps can only lower that; "
+            f"pass max_steps={limit} to raise it",
+            stacklevel=3,
+        )
+    return settings.changed(game, max_steps=min(limit, game.step_limit()))
 
 
 def _info(masks: Masks, won: Flags, illegal: Flags, rows: Flags) -> dict[str, Any]:

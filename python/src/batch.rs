@@ -1,19 +1,24 @@
 //! A batched environment that writes into NumPy arrays.
 
-use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadwriteArray1, PyReadwriteArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadwriteArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
 use serde_json::json;
 use solitaire_gym::env::{OnIllegal, TransitionsMut};
-use solitaire_gym::layout::Layout;
 use solitaire_gym::ndarray::Array2;
 use solitaire_gym::{Action, BatchEnv, Error, Result, Solitaire, with_game};
 
-use crate::Fallible;
+use crate::advice::{Advisors, Games, Question};
+use crate::agent::Agent;
+use crate::history::LoggedBatch;
 use crate::settings::{Settings, chosen_start};
+use crate::single::{AnySingle, Logged, Single};
+use crate::stop::Stop;
+use crate::turns::Turns;
+use crate::{Fallible, deals};
 
 type Rows = Vec<(usize, Option<u64>)>;
 
-/// [`BatchEnv`] for any game.
+/// [`Advised`] for any game.
 trait AnyBatch: Send + Sync {
     fn reset(
         &mut self,
@@ -22,13 +27,28 @@ trait AnyBatch: Send + Sync {
         position: Option<&str>,
         out: TransitionsMut,
     ) -> Result<()>;
+    fn seed(&mut self, seeds: Vec<u64>);
     fn step(&mut self, actions: &[Action], out: TransitionsMut) -> Result<()>;
+    /// `seeds` are the first row's, and the step to the next row's.
+    fn advise(
+        &mut self,
+        agent: &Agent,
+        seeds: (u64, u64),
+        threads: usize,
+        stop: &Stop,
+    ) -> Result<Vec<Action>>;
     fn masks(&self) -> Array2<i8>;
-    fn layouts(&self) -> Vec<Layout>;
-    fn state(&self) -> serde_json::Value;
+    fn copy_row(&self, row: usize) -> Result<Box<dyn AnySingle>>;
+    /// The batch and its games' pasts, as JSON.
+    fn state(&self) -> (String, String);
 }
 
-impl<G: Solitaire> AnyBatch for BatchEnv<G> {
+struct Advised<G: Solitaire> {
+    games: LoggedBatch<G>,
+    advisors: Advisors<G>,
+}
+
+impl<G: Solitaire> AnyBatch for Advised<G> {
     fn reset(
         &mut self,
         rows: Rows,
@@ -36,27 +56,51 @@ impl<G: Solitaire> AnyBatch for BatchEnv<G> {
         position: Option<&str>,
         out: TransitionsMut,
     ) -> Result<()> {
-        let rules = self.episodes().next().expect("a batch is never empty").game().rules();
-        self.reset_rows(rows, chosen_start(rules, deal, position)?, out)
+        let start = chosen_start(self.games.episode(0).game().rules(), deal, position)?;
+        self.games.reset(&rows, start, out)
+    }
+
+    fn seed(&mut self, seeds: Vec<u64>) {
+        self.games.env.seed_rows(seeds);
     }
 
     fn step(&mut self, actions: &[Action], out: TransitionsMut) -> Result<()> {
-        BatchEnv::step(self, actions, out)
+        self.games.step(actions, out)
+    }
+
+    fn advise(
+        &mut self,
+        agent: &Agent,
+        seeds: (u64, u64),
+        threads: usize,
+        stop: &Stop,
+    ) -> Result<Vec<Action>> {
+        let (key, agent, (first_seed, seed_step)) = (agent.key, agent.of::<G>(stop), seeds);
+        self.advisors
+            .ask(&Question { agent: agent.as_ref(), key, first_seed, seed_step, threads }, &self.games)
     }
 
     fn masks(&self) -> Array2<i8> {
-        let mut masks = Array2::zeros((self.envs(), G::ACTIONS));
+        let mut masks = Array2::zeros((self.games.count(), G::ACTIONS));
         let rows = masks.as_slice_mut().expect("a new array is contiguous").chunks_exact_mut(G::ACTIONS);
-        self.episodes().zip(rows).for_each(|(episode, row)| episode.masked_actions().write_mask(row));
+        self.games
+            .env
+            .episodes()
+            .zip(rows)
+            .for_each(|(episode, row)| episode.masked_actions().write_mask(row));
         masks
     }
 
-    fn layouts(&self) -> Vec<Layout> {
-        self.episodes().map(|episode| episode.game().layout()).collect()
+    fn copy_row(&self, row: usize) -> Result<Box<dyn AnySingle>> {
+        let games = &self.games;
+        if row >= games.count() {
+            return Err(Error::Invalid(format!("row {row} is outside a batch of {}", games.count())));
+        }
+        Ok(Box::new(Logged::new(games.env.copy_row(row, games.start(row)), games.legal_actions(row))))
     }
 
-    fn state(&self) -> serde_json::Value {
-        json!(self)
+    fn state(&self) -> (String, String) {
+        (json!(self.games.env).to_string(), json!(self.games.pasts()).to_string())
     }
 }
 
@@ -99,61 +143,92 @@ impl Arrays<'_> {
 /// The number of environments, the autoreset mode, whether illegal actions pass, and the threads.
 type Options = (usize, String, bool, usize);
 
-#[pyclass(module = "solitaire_gym._native")]
+/// The arguments of [`Batch::new`] that a pickle stores.
+type Pickled = (Py<Settings>, Options, String, Option<String>, String);
+
+#[pyclass(frozen, module = "solitaire_gym._native")]
 pub struct Batch {
+    #[pyo3(get)]
     settings: Py<Settings>,
+    #[pyo3(get)]
     options: Options,
-    env: Box<dyn AnyBatch>,
-    actions: Vec<Action>,
+    /// With a buffer for the actions.
+    env: Turns<(Box<dyn AnyBatch>, Vec<Action>)>,
 }
 
 #[pymethods]
 impl Batch {
+    /// From a pickle's `state` and `pasts`, or else a new one that draws from `pool`.
     #[new]
-    fn new(settings: Py<Settings>, options: Options, state: Option<&str>) -> Fallible<Self> {
+    #[pyo3(signature = (settings, options, state, pool = None, pasts = None))]
+    fn new(
+        py: Python,
+        settings: Py<Settings>,
+        options: Options,
+        state: Option<&str>,
+        pool: Option<&str>,
+        pasts: Option<&str>,
+    ) -> Fallible<Self> {
         let (Settings { game, env }, (envs, autoreset, pass_illegal, threads)) = (settings.get(), &options);
-        let env: Box<dyn AnyBatch> = with_game!(game, G => {
-            let batch = match state {
-                Some(state) => serde_json::from_str(state)?,
-                None => BatchEnv::<G>::new(game.rules::<G>()?, *env, *envs)?,
-            };
-            let batch = batch.on_illegal(if *pass_illegal { OnIllegal::Pass } else { OnIllegal::Fail });
-            Box::new(batch.autoreset(serde_json::from_value(json!(autoreset))?).threads(*threads)?) as _
-        });
-        Ok(Self { settings, options, env, actions: Vec::new() })
+        let autoreset = serde_json::from_value(json!(autoreset))?;
+        let on_illegal = if *pass_illegal { OnIllegal::Pass } else { OnIllegal::Fail };
+        let env = Stop::default().run(py, || {
+            with_game!(game, G => {
+                let set_up = |batch: BatchEnv<G>| batch.on_illegal(on_illegal).autoreset(autoreset).threads(*threads);
+                let games = match state {
+                    Some(state) => LoggedBatch::restored(
+                        set_up(serde_json::from_str(state).map_err(Error::invalid)?)?,
+                        pasts.map(serde_json::from_str).transpose().map_err(Error::invalid)?,
+                    )?,
+                    None => LoggedBatch::new(set_up(BatchEnv::with_deals(deals::pool(game, pool)?, *env, *envs)?)?),
+                };
+                Ok(Box::new(Advised { games, advisors: Advisors::default() }) as Box<dyn AnyBatch>)
+            })
+        })?;
+        Ok(Self { settings, options, env: Turns::new((env, Vec::new())) })
     }
 
-    fn __getnewargs__(&self, py: Python) -> (Py<Settings>, Options, String) {
-        (self.settings.clone_ref(py), self.options.clone(), self.env.state().to_string())
+    fn __getnewargs__(&self, py: Python) -> PyResult<Pickled> {
+        let (state, pasts) = self.env.take(py)?.0.state();
+        Ok((self.settings.clone_ref(py), self.options.clone(), state, None, pasts))
     }
 
     fn reset(
-        &mut self,
+        &self,
         py: Python,
         rows: Rows,
         deal: Option<u64>,
         position: Option<&str>,
-        mut arrays: Arrays,
+        arrays: &Bound<PyAny>,
     ) -> Fallible<()> {
+        let mut turn = self.env.take(py)?;
+        // Only during the turn, since threads may share the arrays too.
+        let mut arrays: Arrays = arrays.extract()?;
         let out = arrays.slices();
-        Ok(py.detach(|| self.env.reset(rows, deal, position, out))?)
+        Ok(py.detach(|| turn.0.reset(rows, deal, position, out))?)
+    }
+
+    /// Fixes each row's later games.
+    fn seed(&self, py: Python, seeds: Vec<u64>) -> PyResult<()> {
+        self.env.take(py).map(|mut turn| turn.0.seed(seeds))
     }
 
     /// Takes a new array of actions, in which a negative number is one only if `is_signed`. Returns
     /// whether any action was illegal.
     fn step(
-        &mut self,
+        &self,
         py: Python,
         actions: PyReadonlyArray1<i64>,
         is_signed: bool,
-        mut arrays: Arrays,
+        arrays: &Bound<PyAny>,
     ) -> Fallible<bool> {
-        let given = actions.as_slice().map_err(Error::invalid)?;
-        self.actions.clear();
-        self.actions
-            .extend(given.iter().map(|&action| Action::try_from(action as u64).unwrap_or(Action::MAX)));
+        let (given, mut turn) = (actions.as_slice().map_err(Error::invalid)?, self.env.take(py)?);
+        let (env, actions) = &mut *turn;
+        actions.clear();
+        actions.extend(given.iter().map(|&action| Action::try_from(action as u64).unwrap_or(Action::MAX)));
+        let mut arrays: Arrays = arrays.extract()?;
         let out = arrays.slices();
-        py.detach(|| self.env.step(&self.actions, out)).map_err(|error| {
+        py.detach(|| env.step(actions, out)).map_err(|error| {
             let Error::At { place, .. } = &error else { return error };
             let is_at_fault =
                 |&(row, &action): &(usize, &i64)| action < 0 && *place == format!("environment {row}");
@@ -167,16 +242,28 @@ impl Batch {
         Ok(arrays.slices().illegal.iter().fold(false, |any, &illegal| any | illegal))
     }
 
+    /// The agent's action in each row. Row `i` has the seed `seeds.0 + i * seeds.1`.
+    fn advise<'py>(
+        &self,
+        py: Python<'py>,
+        agent: &Agent,
+        seeds: (u64, u64),
+        threads: usize,
+    ) -> Fallible<Bound<'py, PyArray1<i64>>> {
+        let (mut turn, stop) = (self.env.take(py)?, Stop::default());
+        let actions = stop.run(py, || turn.0.advise(agent, seeds, threads, &stop))?;
+        Ok(PyArray1::from_iter(py, actions.into_iter().map(|action| action as i64)))
+    }
+
     /// A new array of the present masks.
-    fn masks<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<i8>> {
-        self.env.masks().into_pyarray(py)
+    fn masks<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i8>>> {
+        Ok(self.env.take(py)?.0.masks().into_pyarray(py))
     }
 
-    fn texts(&self) -> Vec<String> {
-        self.env.layouts().iter().map(Layout::to_string).collect()
-    }
-
-    fn layouts(&self) -> String {
-        json!(self.env.layouts()).to_string()
+    /// A copy of each of these rows, all at one moment.
+    fn copy_rows(&self, py: Python, rows: Vec<usize>) -> Fallible<Vec<Single>> {
+        let turn = self.env.take(py)?;
+        let copy = |row| Ok(Single::of(self.settings.clone_ref(py), turn.0.copy_row(row)?));
+        rows.into_iter().map(copy).collect()
     }
 }

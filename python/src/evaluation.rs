@@ -1,155 +1,124 @@
-//! The evaluation harness, for built-in agents and Python callables, and the solver's survey.
+//! The evaluation harness, for any agents, and the solver's survey.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-
-use numpy::{PyReadonlyArray2, ToPyArray};
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::json;
-use solitaire_gym::agents::{Agent, Policy, PolicyAgent};
+use solitaire_gym::agents::Policy;
 use solitaire_gym::env::{Deals, TrainedOn};
 use solitaire_gym::eval::{EvalConfig, PlayedGame, Tally, evaluate_watching};
-use solitaire_gym::ndarray::{Array2, ArrayView2};
-use solitaire_gym::record::Recorder;
+use solitaire_gym::record::{Record, Recorder};
 use solitaire_gym::solver::{SolvedGame, survey};
-use solitaire_gym::{Encoding, Random, Result, Solitaire, interrupt, parallel, record, with_game};
+use solitaire_gym::{EnvConfig, GameSpec, Random, Result, Solitaire, interrupt, with_game};
 
 use crate::Fallible;
-use crate::settings::{Settings, budget, built_in, parse};
+use crate::agent::{Agent, Shared};
+use crate::deals::Job;
+use crate::settings::{Settings, budget, parse};
 use crate::stop::Stop;
 
-/// Which deals to work on, and how.
+/// Who plays which deals, and how.
 #[derive(Deserialize)]
-struct Job {
-    deals: u64,
-    /// By default the first that starts `deals` unseen ones.
-    first_deal: Option<u64>,
-    positions: Option<PathBuf>,
-    shard: (u64, u64),
+pub struct Match {
+    #[serde(flatten)]
+    pub job: Job,
+    pub players: Vec<Player>,
+    seed: u64,
+    /// These two override the agents' own.
+    assist: Option<bool>,
+    max_steps: Option<u32>,
+}
+
+#[derive(Deserialize)]
+pub struct Player {
+    pub name: String,
+    /// By default the job's.
     threads: Option<usize>,
-    record: Option<PathBuf>,
-    /// The file that the policy came from.
-    model: Option<PathBuf>,
 }
 
-impl Job {
-    /// The deals of all shards.
-    fn deals<G: Solitaire>(&self, settings: &Settings, trained_on: Option<&TrainedOn>) -> Result<Deals<G>> {
-        let rules = settings.game.rules::<G>()?;
-        let unseen = || trained_on.map_or(0, |trained_on| trained_on.first_unseen(0, self.deals));
-        match &self.positions {
-            Some(path) => record::read_positions(path, rules),
-            None => Ok(Deals::Numbered {
-                rules,
-                first: self.first_deal.unwrap_or_else(unseen),
-                count: self.deals,
-            }),
-        }
-    }
-
-    fn threads(&self) -> usize {
-        self.threads.unwrap_or_else(parallel::all_cores)
-    }
-
-    fn recorder(&self) -> Result<Recorder> {
-        Recorder::new(
-            self.record.as_deref(),
-            self.positions.as_deref().into_iter().chain(self.model.as_deref()),
-        )
-    }
-}
-
-#[derive(Deserialize)]
-struct Play {
-    seed: u64,
-    sample: bool,
-    allow_repeats: bool,
-    batch_size: usize,
-    budget: Option<u64>,
-    /// As an export's metadata has it.
-    trained_on: Option<String>,
-    /// What the shards of one job have in common; see [`Tally::label`].
-    labels: BTreeMap<String, String>,
-}
-
-/// A Python function from observations and masks to logits, as a new float32 array.
-struct Callable {
-    function: Py<PyAny>,
-    encoding: Encoding,
-    trained_on: Option<TrainedOn>,
-    stop: Stop,
-}
-
-impl Policy for Callable {
-    fn encoding(&self) -> Encoding {
-        self.encoding
-    }
-
-    fn logits(&self, observations: ArrayView2<u8>, masks: ArrayView2<i8>) -> Result<Array2<f32>> {
-        let logits = Python::attach(|py| {
-            let logits = self.function.bind(py).call1((observations.to_pyarray(py), masks.to_pyarray(py)))?;
-            Ok(logits.extract::<PyReadonlyArray2<f32>>()?.as_array().to_owned())
-        });
-        logits.map_err(|raised| self.stop.raise(raised))
-    }
-
-    fn trained_on(&self) -> Option<&TrainedOn> {
-        self.trained_on.as_ref()
-    }
-}
-
-/// Returns the tally as JSON. `policy` is a built-in agent's name or a callable.
+/// Returns the tally as JSON.
 #[pyfunction]
-pub fn evaluate(py: Python, settings: &Settings, policy: Py<PyAny>, options: &str) -> Fallible<String> {
-    let (job, play): (Job, Play) = (parse("evaluate", options)?, parse("evaluate", options)?);
-    let built_in = policy.extract::<String>(py).ok().map(|name| built_in(&name, play.budget)).transpose()?;
-    let Play { seed, sample, allow_repeats, batch_size, .. } = play;
-    let stop = Stop::default();
-    let policy = Callable {
-        function: policy,
-        encoding: settings.env.observation,
-        trained_on: play
-            .trained_on
-            .as_deref()
-            .map(|json| parse("the model's trained_on", json))
-            .transpose()?,
-        stop: stop.clone(),
-    };
-    let callable = PolicyAgent { policy, sample, allow_repeats, batch_size };
-    let mut tally = stop.record(py, job.recorder()?, |recorder| {
-        with_game!(settings.game, G => match &built_in {
-            Some(agent) => run::<G>(agent, settings, &job, seed, recorder),
-            None => run::<G>(&callable, settings, &job, seed, recorder),
-        })
-    })?;
-    play.labels.iter().for_each(|(key, value)| tally.label(key, value));
-    if let Some(agent) = built_in {
-        tally.label("policy", format_args!("{agent:?}"));
-    }
-    Ok(json!(tally).to_string())
+pub fn evaluate(py: Python, settings: &Settings, agent: &Agent, request: &str) -> Fallible<String> {
+    let request: Match = parse("evaluate", request)?;
+    let tallies =
+        with_game!(settings.game, G => request.play::<G>(py, &settings.game, &[agent], |_, _| ())?.0);
+    Ok(json!(tallies[0]).to_string())
 }
 
-fn run<G: Solitaire>(
-    agent: &impl Agent<G>,
-    settings: &Settings,
-    job: &Job,
-    seed: u64,
-    recorder: &mut Recorder,
-) -> Result<Tally> {
-    let all = job.deals::<G>(settings, agent.policy().and_then(Policy::trained_on))?;
-    let (deals, first_index) = all.shard(job.shard.0, job.shard.1)?;
-    let config = EvalConfig { env: settings.env, seed, first_index, threads: job.threads() };
-    let is_recording = recorder.is_recording();
-    let line = |game: &PlayedGame<G>| is_recording.then(|| game.record().to_line());
-    let mut tally = evaluate_watching(agent, &deals, &config, line, |_, line| recorder.add(line))?;
-    if let (Deals::Listed(starts), 2..) = (&all, job.shard.1) {
-        let digest = starts.iter().try_fold(0, |digest, start| {
-            interrupt::check().map(|()| Random::stream(digest, start.digest()).word())
-        })?;
-        tally.label("the digest of positions", format_args!("{digest:016x}"));
+impl Match {
+    /// Lets each agent play the same deals. `watch` sees each game, with its agent's index.
+    pub fn play<G: Solitaire>(
+        &self,
+        py: Python,
+        game: &GameSpec,
+        agents: &[&Agent],
+        mut watch: impl FnMut(usize, &PlayedGame<G>) + Send,
+    ) -> Fallible<(Vec<Tally>, Deals<G>)> {
+        let (job, stop) = (&self.job, Stop::default());
+        let opened: Vec<Shared<G>> = agents.iter().map(|agent| agent.of(&stop)).collect();
+        let trained_on = opened
+            .iter()
+            .filter_map(|agent| agent.as_policy().and_then(Policy::trained_on))
+            .fold(TrainedOn::default(), |all, more| all.union(more));
+        let trained_in: Vec<_> = agents.iter().map(|agent| agent.origin.env).collect();
+
+        stop.record(py, job.recorder()?, |recorder| {
+            let all = job.deals::<G>(game, &trained_on)?;
+            let (deals, first_index) = all.shard(job.shard.0, job.shard.1)?;
+            let digest = (job.shard.1 > 1).then(|| digest_of_positions(&all)).transpose()?.flatten();
+            let mut tallies = Vec::new();
+            for (index, (player, own)) in
+                self.players.iter().zip(EnvConfig::for_agents(&trained_in)).enumerate()
+            {
+                let (assist, max_steps) =
+                    (self.assist.unwrap_or(own.assist), self.max_steps.or(own.max_steps));
+                let threads = player.threads.unwrap_or_else(|| job.threads());
+                let config = EvalConfig {
+                    env: EnvConfig { assist, max_steps, ..own },
+                    seed: self.seed,
+                    first_index,
+                    threads,
+                };
+                let mut tally =
+                    player.play(&opened[index], &deals, &config, recorder, |game| watch(index, game))?;
+                agents[index].labels.iter().for_each(|(key, value)| tally.label(key, value));
+                digest
+                    .iter()
+                    .for_each(|digest| tally.label("the digest of positions", format_args!("{digest:016x}")));
+                tallies.push(tally);
+            }
+            Ok((tallies, deals))
+        })
     }
-    Ok(tally)
+}
+
+impl Player {
+    fn play<G: Solitaire>(
+        &self,
+        agent: &Shared<G>,
+        deals: &Deals<G>,
+        config: &EvalConfig,
+        recorder: &mut Recorder,
+        mut watch: impl FnMut(&PlayedGame<G>) + Send,
+    ) -> Result<Tally> {
+        let is_recording = recorder.is_recording();
+        let line = |game: &PlayedGame<G>| {
+            is_recording.then(|| Record { agent: Some(self.name.clone()), ..game.record() }.to_line())
+        };
+        evaluate_watching(agent.as_ref(), deals, config, line, |game, line| {
+            watch(game);
+            recorder.add(line)
+        })
+    }
+}
+
+fn digest_of_positions<G: Solitaire>(deals: &Deals<G>) -> Result<Option<u64>> {
+    let Deals::Listed(starts) = deals else { return Ok(None) };
+    starts
+        .iter()
+        .try_fold(0, |digest, start| {
+            interrupt::check().map(|()| Random::stream(digest, start.digest()).word())
+        })
+        .map(Some)
 }
 
 /// Returns the counts as JSON.
@@ -165,8 +134,9 @@ pub fn solve(
     let found = Stop::default().record(py, job.recorder()?, |recorder| {
         let is_recording = recorder.is_recording();
         with_game!(settings.game, G => {
+            let deals = job.deals::<G>(&settings.game, &TrainedOn::default())?;
             let line = |game: &SolvedGame<G>| is_recording.then(|| game.record().to_line());
-            survey(&job.deals::<G>(settings, None)?, budget, job.threads(), line, |line| recorder.add(line))
+            survey(&deals, budget, job.threads(), line, |line| recorder.add(line))
         })
     })?;
     Ok(json!(found).to_string())

@@ -2,7 +2,6 @@
 
 use pyo3::prelude::*;
 use serde_json::json;
-use solitaire_gym::agents::BuiltIn;
 use solitaire_gym::env::Start;
 use solitaire_gym::solver::Budget;
 use solitaire_gym::{Encode, EnvConfig, Error, Game, GameSpec, Notation, Solitaire, with_game};
@@ -32,7 +31,16 @@ impl Settings {
     }
 
     fn __getnewargs__(&self) -> (&'static str, String, String) {
+        self.arguments()
+    }
+
+    /// What makes an equal one.
+    fn arguments(&self) -> (&'static str, String, String) {
         (self.game.name(), json!(self.game.options()).to_string(), json!(self.env).to_string())
+    }
+
+    fn step_limit(&self) -> u32 {
+        self.env.step_limit()
     }
 
     fn spec(&self) -> String {
@@ -62,12 +70,19 @@ pub fn chosen_start<G: Solitaire>(
     position: Option<&str>,
 ) -> Result<Option<Start<G>>, Error> {
     let Some(position) = position else { return Ok(deal.map(|number| Start::deal(rules, number))) };
-    let game = G::from_json(rules, &parse("position", position)?).map_err(|error| error.at("position"))?;
-    Ok(Some(Start::position(game)))
+    parse_position("position", rules, position).map(Some)
 }
 
-pub fn built_in(name: &str, budget: Option<u64>) -> Result<BuiltIn, Error> {
-    name.parse::<BuiltIn>()?.with_budget(budget.unwrap_or(BuiltIn::DEFAULT_NODES))
+/// A position from JSON; an error starts with its `name`.
+pub fn parse_position<G: Solitaire>(name: &str, rules: G::Rules, json: &str) -> Result<Start<G>, Error> {
+    G::from_json(rules, &parse(name, json)?).map(Start::position).map_err(|error| error.at(name))
+}
+
+/// Raises if `name` looks like a misspelling of a `known` one.
+#[pyfunction]
+pub fn check_spelling(kind: &str, name: &str, known: Vec<String>) -> Fallible<()> {
+    let known: Vec<&str> = known.iter().map(String::as_str).collect();
+    Ok(Error::misspelt(kind, name, &known).map_or(Ok(()), Err)?)
 }
 
 pub fn budget(nodes: Option<u64>, memory_mb: Option<u64>) -> Result<Budget, Error> {

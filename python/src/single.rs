@@ -6,7 +6,6 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use solitaire_gym::agents::{Advisor, BuiltIn};
 use solitaire_gym::env::{Episode, Start, Step};
 use solitaire_gym::layout::Layout;
 use solitaire_gym::ndarray::Array1;
@@ -14,17 +13,20 @@ use solitaire_gym::record::{Record, Replay};
 use solitaire_gym::solver::{Budget, SolvedGame, solve};
 use solitaire_gym::{Action, Env, Error, Outcome, Random, Result, Solitaire, with_game};
 
-use crate::Fallible;
-use crate::settings::{Settings, budget, built_in, chosen_start};
+use crate::advice::{Advisors, GameId, Games, Question};
+use crate::agent::Agent;
+use crate::settings::{Settings, budget, chosen_start};
 use crate::stop::Stop;
+use crate::turns::Turns;
+use crate::{Fallible, deals};
 
 /// [`Logged`] for any game.
-trait AnySingle: Send + Sync {
+pub trait AnySingle: Send + Sync {
     fn reset(&mut self, seed: Option<u64>, deal: Option<u64>, position: Option<&str>) -> Result<()>;
     /// Also says whether the action was illegal and passed over.
     fn step(&mut self, action: Action, pass_illegal: bool) -> Result<(Step, bool)>;
     fn resample(&mut self, seed: u64);
-    fn advise(&mut self, agent: BuiltIn, seed: u64) -> Result<Action>;
+    fn advise(&mut self, agent: &Agent, seed: u64, stop: &Stop) -> Result<Action>;
     /// The solver's record, and its moves as this environment's actions.
     fn solve(&self, budget: Budget) -> (Record, Vec<Action>);
     fn observation(&self) -> Array1<u8>;
@@ -34,22 +36,50 @@ trait AnySingle: Send + Sync {
     fn position(&self) -> serde_json::Value;
     fn record(&self) -> Record;
     fn state(&self) -> serde_json::Value;
+    fn copy(&self) -> Box<dyn AnySingle>;
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-struct Logged<G: Solitaire> {
+pub struct Logged<G: Solitaire> {
     env: Env<G>,
     actions: Vec<Action>,
-    /// The agent that was last asked, with its seed.
     #[serde(skip)]
-    advisor: Option<(Advisor<G>, (BuiltIn, u64))>,
+    advisors: Advisors<G>,
 }
 
 impl<G: Solitaire> Logged<G> {
+    /// For an environment that has taken these legal actions since its start.
+    pub fn new(env: Env<G>, actions: Vec<Action>) -> Self {
+        Self { env, actions, advisors: Advisors::default() }
+    }
+
     fn forget_game(&mut self) {
         self.actions.clear();
-        self.advisor = None;
+        self.advisors = Advisors::default();
+    }
+}
+
+/// A batch of one, whose advisors never outlive its game.
+impl<G: Solitaire> Games<G> for (&Env<G>, &[Action]) {
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn id(&self, _: usize) -> GameId {
+        GameId::default()
+    }
+
+    fn episode(&self, _: usize) -> &Episode<G> {
+        self.0.episode()
+    }
+
+    fn start(&self, _: usize) -> Start<G> {
+        *self.0.start()
+    }
+
+    fn actions(&self, _: usize, skip: usize) -> impl Iterator<Item = Action> {
+        self.1.iter().skip(skip).copied()
     }
 }
 
@@ -80,12 +110,13 @@ impl<G: Solitaire> AnySingle for Logged<G> {
         self.forget_game();
     }
 
-    fn advise(&mut self, agent: BuiltIn, seed: u64) -> Result<Action> {
-        self.advisor.take_if(|(_, asked)| *asked != (agent, seed));
-        let start = || Episode::new(self.env.start().game, *self.env.episode().config());
-        let (advisor, _) =
-            self.advisor.get_or_insert_with(|| (Advisor::new(&agent, start(), seed), (agent, seed)));
-        advisor.advise(&agent, &self.actions)
+    fn advise(&mut self, agent: &Agent, seed: u64, stop: &Stop) -> Result<Action> {
+        if self.env.episode().is_over() {
+            return Err(Error::Invalid(format!("the game is over ({})", self.outcome())));
+        }
+        let (key, agent) = (agent.key, agent.of::<G>(stop));
+        let question = Question { agent: agent.as_ref(), key, first_seed: seed, seed_step: 0, threads: 1 };
+        Ok(self.advisors.ask(&question, &(&self.env, &self.actions[..]))?[0])
     }
 
     fn solve(&self, budget: Budget) -> (Record, Vec<Action>) {
@@ -129,68 +160,91 @@ impl<G: Solitaire> AnySingle for Logged<G> {
     fn state(&self) -> serde_json::Value {
         json!(self)
     }
+
+    fn copy(&self) -> Box<dyn AnySingle> {
+        Box::new(Self::new(self.env.clone(), self.actions.clone()))
+    }
 }
 
 type View<'py> = (Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<i8>>);
 
-#[pyclass(module = "solitaire_gym._native")]
+fn view<'py>(py: Python<'py>, env: &dyn AnySingle) -> View<'py> {
+    (env.observation().into_pyarray(py), env.mask().into_pyarray(py))
+}
+
+#[pyclass(frozen, module = "solitaire_gym._native")]
 pub struct Single {
+    #[pyo3(get)]
     settings: Py<Settings>,
-    env: Box<dyn AnySingle>,
+    env: Turns<Box<dyn AnySingle>>,
+}
+
+impl Single {
+    pub fn of(settings: Py<Settings>, env: Box<dyn AnySingle>) -> Self {
+        Self { settings, env: Turns::new(env) }
+    }
 }
 
 #[pymethods]
 impl Single {
+    /// From a pickle's `state`, or else a new one that draws from `pool`.
     #[new]
-    fn new(settings: Py<Settings>, state: Option<&str>) -> Fallible<Self> {
+    #[pyo3(signature = (settings, state, pool = None))]
+    fn new(py: Python, settings: Py<Settings>, state: Option<&str>, pool: Option<&str>) -> Fallible<Self> {
         let Settings { game, env } = settings.get();
-        let env: Box<dyn AnySingle> = with_game!(game, G => Box::new(match state {
-            Some(state) => serde_json::from_str(state)?,
-            None => Logged { env: Env::<G>::new(game.rules::<G>()?, *env)?, actions: Vec::new(), advisor: None },
-        }) as _);
-        Ok(Self { settings, env })
+        let env = Stop::default().run(py, || {
+            with_game!(game, G => Ok(Box::new(match state {
+                Some(state) => serde_json::from_str(state).map_err(Error::invalid)?,
+                None => Logged::new(Env::<G>::with_deals(deals::pool(game, pool)?, *env)?, Vec::new()),
+            }) as Box<dyn AnySingle>))
+        })?;
+        Ok(Self::of(settings, env))
     }
 
-    fn __getnewargs__(&self, py: Python) -> (Py<Settings>, String) {
-        (self.settings.clone_ref(py), self.env.state().to_string())
+    fn __getnewargs__(&self, py: Python) -> PyResult<(Py<Settings>, String)> {
+        Ok((self.settings.clone_ref(py), self.env.take(py)?.state().to_string()))
     }
 
-    fn reset(&mut self, seed: Option<u64>, deal: Option<u64>, position: Option<&str>) -> Fallible<()> {
-        Ok(self.env.reset(seed, deal, position)?)
+    fn __copy__(&self, py: Python) -> PyResult<Self> {
+        Ok(Self::of(self.settings.clone_ref(py), self.env.take(py)?.copy()))
+    }
+
+    fn reset<'py>(
+        &self,
+        py: Python<'py>,
+        seed: Option<u64>,
+        deal: Option<u64>,
+        position: Option<&str>,
+    ) -> Fallible<View<'py>> {
+        let mut env = self.env.take(py)?;
+        env.reset(seed, deal, position)?;
+        Ok(view(py, env.as_ref()))
     }
 
     /// The observation and mask, then the reward, terminated, truncated, won and illegal.
     fn step<'py>(
-        &mut self,
+        &self,
         py: Python<'py>,
         action: Action,
         pass_illegal: bool,
     ) -> Fallible<(View<'py>, f32, bool, bool, bool, bool)> {
-        let (step, illegal) = self.env.step(action, pass_illegal)?;
-        Ok((
-            self.view(py),
-            step.reward,
-            step.terminated,
-            step.truncated,
-            self.env.outcome() == Outcome::Won,
-            illegal,
-        ))
+        let mut env = self.env.take(py)?;
+        let (step, illegal) = env.step(action, pass_illegal)?;
+        let won = env.outcome() == Outcome::Won;
+        Ok((view(py, env.as_ref()), step.reward, step.terminated, step.truncated, won, illegal))
     }
 
-    fn view<'py>(&self, py: Python<'py>) -> View<'py> {
-        (self.env.observation().into_pyarray(py), self.mask(py))
+    fn mask<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i8>>> {
+        Ok(self.env.take(py)?.mask().into_pyarray(py))
     }
 
-    fn mask<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i8>> {
-        self.env.mask().into_pyarray(py)
+    fn resample(&self, py: Python, seed: u64) -> PyResult<()> {
+        self.env.take(py).map(|mut env| env.resample(seed))
     }
 
-    fn resample(&mut self, seed: u64) {
-        self.env.resample(seed);
-    }
-
-    fn advise(&mut self, py: Python, agent: &str, budget: Option<u64>, seed: u64) -> Fallible<Action> {
-        Stop::default().run(py, || self.env.advise(built_in(agent, budget)?, seed))
+    fn advise(&self, py: Python, agent: &Agent, seed: u64) -> Fallible<Action> {
+        let (mut env, stop) = (self.env.take(py)?, Stop::default());
+        stop.run(py, || env.advise(agent, seed, &stop))
     }
 
     fn solve(
@@ -199,28 +253,28 @@ impl Single {
         nodes: Option<u64>,
         memory_mb: Option<u64>,
     ) -> Fallible<(String, Vec<Action>)> {
-        let budget = budget(nodes, memory_mb)?;
-        let (record, actions) = Stop::default().run(py, || Ok(self.env.solve(budget)))?;
+        let (budget, env) = (budget(nodes, memory_mb)?, self.env.take(py)?.copy());
+        let (record, actions) = Stop::default().run(py, || Ok(env.solve(budget)))?;
         Ok((record.to_line(), actions))
     }
 
-    fn save_record(&self, path: PathBuf) -> Fallible<()> {
-        Ok(self.env.record().append_to(&path)?)
+    fn save_record(&self, py: Python, path: PathBuf, agent: Option<String>) -> Fallible<()> {
+        Ok(Record { agent, ..self.env.take(py)?.record() }.append_to(&path)?)
     }
 
-    fn text(&self) -> String {
-        self.env.layout().to_string()
+    fn text(&self, py: Python) -> PyResult<String> {
+        Ok(self.env.take(py)?.layout().to_string())
     }
 
-    fn layout(&self) -> String {
-        json!(self.env.layout()).to_string()
+    fn layout(&self, py: Python) -> PyResult<String> {
+        Ok(json!(self.env.take(py)?.layout()).to_string())
     }
 
-    fn position(&self) -> String {
-        self.env.position().to_string()
+    fn position(&self, py: Python) -> PyResult<String> {
+        Ok(self.env.take(py)?.position().to_string())
     }
 
-    fn record(&self) -> String {
-        self.env.record().to_line()
+    fn record(&self, py: Python, agent: Option<String>) -> PyResult<String> {
+        Ok(Record { agent, ..self.env.take(py)?.record() }.to_line())
     }
 }

@@ -1,6 +1,7 @@
 //! Long native work that an exception ends, be it Ctrl-C or a policy's own.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
@@ -9,6 +10,9 @@ use solitaire_gym::record::Recorder;
 use solitaire_gym::{Error, Result};
 
 use crate::Fallible;
+
+/// How often a thread that waits without the GIL runs Python's signal handlers.
+pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// One call's interrupt, and the first exception that raised it.
 #[derive(Clone, Default)]
@@ -25,6 +29,11 @@ impl Stop {
         Error::Interrupted
     }
 
+    /// Whether the work was ended by Ctrl-C.
+    pub fn is_ctrl_c(&self, py: Python) -> bool {
+        self.exception.get().is_some_and(|raised| raised.is_instance_of::<PyKeyboardInterrupt>(py))
+    }
+
     /// Does `work` without the GIL, running Python's signal handlers now and then.
     pub fn run<T: Send>(&self, py: Python, work: impl FnOnce() -> Result<T> + Send) -> Fallible<T> {
         let result = self.watch(py, work);
@@ -39,14 +48,9 @@ impl Stop {
         work: impl FnOnce(&mut Recorder) -> Result<T> + Send,
     ) -> Fallible<T> {
         let result = self.watch(py, || work(&mut recorder));
-        let is_ctrl_c =
-            self.exception.get().is_some_and(|raised| raised.is_instance_of::<PyKeyboardInterrupt>(py));
-        let (result, mut kept) = (if is_ctrl_c { result } else { self.explain(py, result) }, None);
+        let (result, mut kept) = (if self.is_ctrl_c(py) { result } else { self.explain(py, result) }, None);
         let result = py.detach(|| recorder.finish(result, |records| kept = Some(records)));
-        if let Some(kept) = kept {
-            let say = || py.import("sys")?.getattr("stderr")?.call_method1("write", (format!("{kept}\n"),));
-            say().ok();
-        }
+        kept.into_iter().for_each(|kept| note(py, kept));
         Ok(self.explain(py, result)?)
     }
 
@@ -61,4 +65,10 @@ impl Stop {
     fn explain<T>(&self, py: Python, result: Result<T>) -> Result<T> {
         self.exception.get().map_or(result, |raised| Err(Error::External(raised.clone_ref(py).into())))
     }
+}
+
+/// Writes a line to Python's standard error, which a notebook shows.
+pub fn note(py: Python, line: impl std::fmt::Display) {
+    let write = || py.import("sys")?.getattr("stderr")?.call_method1("write", (format!("{line}\n"),));
+    write().ok();
 }

@@ -17,6 +17,7 @@ mod solve;
 mod sweep;
 mod train;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::Error;
@@ -73,7 +74,21 @@ enum Command {
 /// Runs the command on this process's arguments. A program that has registered networks or
 /// encodings of its own calls this to get every subcommand for them.
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    run(std::env::args_os()).into()
+}
+
+/// [`main`] on other arguments, of which the first is the program's name; returns the exit status. The
+/// handlers for Ctrl-C and other signals stay in place, so the process should then end.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli.command,
+        // `--help` and `--version` end here too.
+        Err(error) => {
+            error.print().ok();
+            return error.exit_code() as u8;
+        }
+    };
+    let result = match command {
         Command::Train(arguments) => train::run(&arguments),
         Command::Sweep(arguments) => sweep::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
@@ -86,13 +101,13 @@ pub fn main() -> ExitCode {
         Command::Bench(arguments) => bench::run(&arguments),
     };
     match result {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         // Whoever reads the output, such as `head`, has had enough.
-        Err(Error::File { cause, .. }) if cause.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
-        Err(Error::Interrupted) => ExitCode::from(output::INTERRUPTED_STATUS),
+        Err(Error::File { cause, .. }) if cause.kind() == std::io::ErrorKind::BrokenPipe => 0,
+        Err(Error::Interrupted) => output::INTERRUPTED_STATUS,
         Err(error) => {
             output::note(format_args!("error: {error}"));
-            ExitCode::FAILURE
+            1
         }
     }
 }

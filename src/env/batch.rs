@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::{Deserialize, Serialize};
 
 use super::row::Row;
-use super::{Deals, EnvConfig, Episode, Start, Step, Transitions, TransitionsMut};
+use super::{Deals, Env, EnvConfig, Episode, Start, Step, Transitions, TransitionsMut};
 use crate::error::ensure;
 use crate::files::FormatVersion;
 use crate::parallel::Helpers;
@@ -41,14 +41,15 @@ pub enum OnIllegal {
 }
 
 /// Many environments that step together into the caller's buffers; on one thread, without allocating. Each row
-/// behaves exactly as an [`Env`](super::Env) with its seed, whatever the number of threads.
+/// behaves exactly as an [`Env`] with its seed, whatever the number of threads.
 ///
 /// Serialising keeps everything but the threads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct BatchEnv<G: Solitaire> {
     version: FormatVersion<1>,
-    deals: Deals<G>,
+    #[serde(with = "crate::support::shared")]
+    deals: Arc<Deals<G>>,
     config: EnvConfig,
     autoreset: Autoreset,
     on_illegal: OnIllegal,
@@ -74,7 +75,7 @@ impl<G: Solitaire> BatchEnv<G> {
         let (autoreset, on_illegal) = Default::default();
         Ok(Self {
             version: FormatVersion,
-            deals,
+            deals: deals.into(),
             config,
             autoreset,
             on_illegal,
@@ -110,7 +111,7 @@ impl<G: Solitaire> BatchEnv<G> {
     /// Swaps the deals out of a checkpoint, and back in.
     #[cfg(feature = "learn")]
     pub(crate) fn set_deals(&mut self, deals: Deals<G>) {
-        self.deals = deals;
+        self.deals = deals.into();
     }
 
     /// The games of some batches with the same settings, in batches of these sizes.
@@ -146,6 +147,28 @@ impl<G: Solitaire> BatchEnv<G> {
         self.rows.iter().map(|row| &row.episode)
     }
 
+    /// The game in progress in a row below [`BatchEnv::envs`].
+    pub fn episode(&self, row: usize) -> &Episode<G> {
+        &self.rows[row].episode
+    }
+
+    /// Where a row's game started, if it was freshly drawn. A batch does not keep a start that a reset
+    /// named, or that was [revisited](BatchEnv::revisit_failures).
+    pub fn drawn_start(&self, row: usize) -> Option<Start<G>> {
+        self.rows[row].drawn().map(|index| self.deals.get(index))
+    }
+
+    /// A copy of a row, whose game began at `start`, as an environment of its own with the same next deals.
+    pub fn copy_row(&self, row: usize, start: Start<G>) -> Env<G> {
+        let row = &self.rows[row];
+        Env::in_progress(self.deals.clone(), row.random().clone(), start, row.episode)
+    }
+
+    /// [`Env::seed`] for each row in turn.
+    pub fn seed_rows(&mut self, seeds: impl IntoIterator<Item = u64>) {
+        self.rows.iter_mut().zip(seeds).for_each(|(row, seed)| row.seed_later_games(seed));
+    }
+
     /// New buffers that hold the present observations and masks.
     pub fn buffers(&self) -> Transitions {
         let mut buffers = Transitions::new(self.envs(), &self.spec());
@@ -158,7 +181,7 @@ impl<G: Solitaire> BatchEnv<G> {
         self.reset_rows(Self::row_seeds(seed).map(Some).enumerate().take(self.envs()), None, out)
     }
 
-    /// Starts a new game in some rows, each as [`Env::reset`](super::Env::reset) with its seed,
+    /// Starts a new game in some rows, each as [`Env::reset`] with its seed,
     /// or else from `start`.
     pub fn reset_rows<'a>(
         &mut self,

@@ -46,6 +46,17 @@ impl EnvConfig {
         self.max_steps.unwrap_or(if self.assist { 500 } else { 2000 })
     }
 
+    /// The `assist` and step limit under which each of some agents plays unless told otherwise, given the
+    /// settings that each was trained in. A model keeps its own. The other agents take the models' if those
+    /// all agree, and else the defaults.
+    pub fn for_agents(trained_in: &[Option<Self>]) -> Vec<Self> {
+        let terms = |env: &Self| (env.assist, env.step_limit());
+        let mut models = trained_in.iter().flatten();
+        let shared = models.next().filter(|first| models.all(|env| terms(env) == terms(first))).copied();
+        let kept = |env: Self| Self { assist: env.assist, max_steps: env.max_steps, ..Self::default() };
+        trained_in.iter().map(|own| own.or(shared).map(kept).unwrap_or_default()).collect()
+    }
+
     /// Refuses a step limit out of range.
     pub fn check(&self) -> Result<()> {
         let limit = self.step_limit();

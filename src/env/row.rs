@@ -36,6 +36,19 @@ impl<G: Solitaire> Row<G> {
         self.failures.clear();
     }
 
+    /// Fixes the games that are drawn from now on, and leaves the present one as it is.
+    pub fn seed_later_games(&mut self, seed: u64) {
+        self.random = Random::new(seed);
+    }
+
+    pub fn random(&self) -> &Random {
+        &self.random
+    }
+
+    pub fn drawn(&self) -> Option<u64> {
+        self.drawn
+    }
+
     pub fn begin(&mut self, episode: Episode<G>) {
         (self.episode, self.drawn) = (episode, None);
     }

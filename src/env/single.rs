@@ -1,5 +1,7 @@
 //! The environment that plays one game at a time.
 
+use std::sync::Arc;
+
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +28,8 @@ use crate::{Action, ActionSet, ObservationSpec, Random, Result, Solitaire};
 #[serde(bound = "")]
 pub struct Env<G: Solitaire> {
     version: FormatVersion<1>,
-    deals: Deals<G>,
+    #[serde(with = "crate::support::shared")]
+    deals: Arc<Deals<G>>,
     random: Random,
     start: Start<G>,
     episode: Episode<G>,
@@ -43,7 +46,17 @@ impl<G: Solitaire> Env<G> {
         deals.check_for_drawing(config)?;
         let mut random = Random::new(0);
         let (index, episode) = deals.draw(config, &mut random);
-        Ok(Self { version: FormatVersion, start: deals.get(index), deals, random, episode })
+        let start = deals.get(index);
+        Ok(Self::in_progress(deals.into(), random, start, episode))
+    }
+
+    pub(super) fn in_progress(
+        deals: Arc<Deals<G>>,
+        random: Random,
+        start: Start<G>,
+        episode: Episode<G>,
+    ) -> Self {
+        Self { version: FormatVersion, deals, random, start, episode }
     }
 
     /// Starts a random game. A seed fixes it and all that follow; `None` goes on with the sequence.

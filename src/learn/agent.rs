@@ -36,7 +36,7 @@ impl Default for AgentOptions {
 /// What [`open_agent`] found.
 pub struct NamedAgent<G: Solitaire> {
     /// The agent.
-    pub agent: Box<dyn AnyAgent<G>>,
+    pub agent: Box<dyn AnyAgent<G> + Send>,
     /// The model that it plays, if it is a network.
     pub model: Option<Model>,
 }

@@ -1,6 +1,6 @@
 //! The page of an evaluation.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::curves;
 use crate::eval::{AgentResult, Comparison, PlayedGame};
@@ -19,15 +19,21 @@ pub struct Observer<G: Solitaire> {
     /// By the number of cards built: the games that were not won.
     failures: Vec<u64>,
     shown: Vec<PlayedGame<G>>,
+    run: Option<PathBuf>,
 }
 
 impl<G: Solitaire> Default for Observer<G> {
     fn default() -> Self {
-        Self { failures: vec![0; G::CARDS as usize], shown: Vec::new() }
+        Self::of_run(None)
     }
 }
 
 impl<G: Solitaire> Observer<G> {
+    /// For an agent whose learning curve is that of `run`. Without one, its name is tried as a run folder.
+    pub fn of_run(run: Option<PathBuf>) -> Self {
+        Self { failures: vec![0; G::CARDS as usize], shown: Vec::new(), run }
+    }
+
     /// Takes the agent's next game.
     pub fn note(&mut self, game: &PlayedGame<G>) {
         let is_won = |game: &PlayedGame<G>| game.outcome == Outcome::Won;
@@ -48,25 +54,26 @@ pub fn page<G: Solitaire>(
     warn: impl Fn(String),
 ) -> Result<String> {
     let results = comparison.results();
-    let runs = results.iter().map(|result| Path::new(&result.agent)).filter(|folder| Run::exists(folder));
+    let folders: Vec<&Path> = (results.iter().zip(observers))
+        .map(|(result, observer)| observer.run.as_deref().unwrap_or(Path::new(&result.agent)))
+        .collect();
+    let runs = folders.iter().copied().filter(|folder| Run::exists(folder));
     let open = |folder| {
         StoredRun::open(folder).inspect_err(|error| warn(format!("no learning curve: {error}"))).ok()
     };
     let (groups, _) = groups::group(runs.filter_map(open).collect())?;
     // The seeds of a config have one colour, which is that of their curve.
-    let colour = |agent: &str| {
-        let group = groups.iter().find(|group| group.runs.iter().any(|run| run.folder == Path::new(agent)));
-        let is_alike = |other: &AgentResult| match group {
-            Some(group) => group.runs.iter().any(|run| run.folder == Path::new(&other.agent)),
-            None => other.agent == agent,
+    let colour = |folder: &Path| {
+        let group = groups.iter().find(|group| group.runs.iter().any(|run| run.folder == folder));
+        let is_alike = |&other: &&Path| match group {
+            Some(group) => group.runs.iter().any(|run| run.folder == other),
+            None => other == folder,
         };
-        results.iter().position(is_alike)
+        folders.iter().position(is_alike)
     };
-    let agent = |(result, observer): (&AgentResult, &Observer<G>)| {
+    let agent = |((result, observer), folder): ((&AgentResult, &Observer<G>), &&Path)| {
         let games = observer.shown.iter().map(frames).collect::<Result<Vec<_>>>()?;
-        Ok(
-            json!({"result": result, "colour": colour(&result.agent), "failures": observer.failures, "games": games}),
-        )
+        Ok(json!({"result": result, "colour": colour(folder), "failures": observer.failures, "games": games}))
     };
     let series = |group: &Group| {
         let (first, settings) =
@@ -76,13 +83,13 @@ pub fn page<G: Solitaire>(
         } else {
             settings
         };
-        curves::series(name.trim_end(), colour(&first).unwrap_or_default(), group, &warn)
+        curves::series(name.trim_end(), colour(&group.runs[0].folder).unwrap_or_default(), group, &warn)
     };
     let data = json!({
         "game": game.to_string(),
         "caption": comparison.caption(),
         "table": comparison.cells(),
-        "agents": results.iter().zip(observers).map(agent).collect::<Result<Vec<_>>>()?,
+        "agents": results.iter().zip(observers).zip(&folders).map(agent).collect::<Result<Vec<_>>>()?,
         "series": groups.iter().map(series).collect::<Vec<_>>(),
     });
     Ok(super::assemble(include_str!("web/evaluation.html"), include_str!("web/evaluation.js"), &data))

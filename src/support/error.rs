@@ -57,6 +57,11 @@ impl Error {
         Self::Invalid(format!("unknown {kind} `{name}`; {hint}(choices: {choices})"))
     }
 
+    /// [`Error::unknown`] for a name that looks like a misspelling of a known one. Others may be someone else's.
+    pub fn misspelt(kind: &str, name: &str, known: &[&str]) -> Option<Self> {
+        (!known.contains(&name) && nearest(name, known).is_some()).then(|| Self::unknown(kind, name, known))
+    }
+
     /// Adds the place where the error arose.
     pub fn at(self, place: impl Display) -> Self {
         Self::At { place: place.to_string(), cause: Box::new(self) }

@@ -5,6 +5,7 @@ pub mod files;
 pub mod interrupt;
 pub mod parallel;
 pub(crate) mod random;
+pub(crate) mod shared;
 pub mod stats;
 
 /// Calls its function when the scope ends, even by a panic.

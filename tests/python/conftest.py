@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import subprocess
@@ -8,7 +9,8 @@ import pytest
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).absolute() / "release"
 COMMAND = BUILD / "solitaire-gym"
-TINY = ["--set=ppo.envs=32", "--set=report.validation_deals=20", "--set=report.evaluation_deals=20"]
+TINY_SETTINGS = {"ppo.envs": 32, "report.validation_deals": 20, "report.evaluation_deals": 20}
+TINY = [f"--set={key}={value}" for key, value in TINY_SETTINGS.items()]
 
 
 def run(*arguments, program=COMMAND, **keywords):
@@ -19,6 +21,14 @@ def run(*arguments, program=COMMAND, **keywords):
 
 def run_json(*arguments):
     return [json.loads(line) for line in run(*arguments, "--json").splitlines()]
+
+
+def assert_matches(result, line):
+    """A result has the figures of the command's line of JSON."""
+    fields = {
+        name: value for name, value in dataclasses.asdict(result).items() if name not in ("seconds", "_tally")
+    }
+    assert fields == {name: tuple(line[name]) if name == "ci95" else line[name] for name in fields}
 
 
 @pytest.fixture(scope="session")

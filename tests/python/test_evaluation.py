@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import pickle
 
@@ -6,15 +5,8 @@ import numpy as np
 import onnx
 import pytest
 import solitaire_gym
-from conftest import ROOT, run, run_json
+from conftest import ROOT, assert_matches, run, run_json
 from solitaire_gym import evaluate
-
-
-def assert_matches(result, line):
-    fields = {
-        name: value for name, value in dataclasses.asdict(result).items() if name not in ("seconds", "_tally")
-    }
-    assert fields == {name: tuple(line[name]) if name == "ci95" else line[name] for name in fields}
 
 
 def first_legal(observations, masks):

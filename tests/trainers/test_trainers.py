@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from solitaire_gym import SolitaireEnv
 from solitaire_gym.sb3 import SolitaireVecEnv
-from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
 EXAMPLES = Path(__file__).parents[2] / "examples/python"
 
@@ -39,10 +40,56 @@ def test_the_vec_env_equals_stable_baselines_own():
         for pair in zip(arrays, expected, strict=True):
             np.testing.assert_array_equal(*pair)
         for info, expected_info in zip(infos, expected_infos, strict=True):
-            for key in ("terminal_observation", "TimeLimit.truncated"):
-                np.testing.assert_array_equal(info.get(key), expected_info.get(key))
+            np.testing.assert_equal({key: info[key] for key in info.keys() - {"is_success"}}, expected_info)
             endings.add((info.get("is_success"), info["TimeLimit.truncated"]))
+        np.testing.assert_equal(ours.reset_infos, theirs.reset_infos)
     assert {(True, False), (False, True)} <= endings
+
+
+def test_methods_and_attributes_are_those_of_the_rows_that_are_named():
+    ours = SolitaireVecEnv("tournament", 3)
+    theirs = DummyVecEnv([SolitaireEnv] * 3)
+    for envs in (ours, theirs):
+        envs.seed(3)
+        envs.reset()
+        envs.step(np.array(envs.env_method("agent_action", "greedy")))
+    for name, keywords in [
+        ("reset", {"indices": [0]}),
+        ("reset", {"indices": -1, "seed": 8}),
+        ("record", {}),
+    ]:
+        np.testing.assert_equal(*(envs.env_method(name, **keywords) for envs in (ours, theirs)))
+    assert ours.env_method("record")[1]["moves"] != ours.env_method("record")[0]["moves"]
+    for name in ("action_space", "observation_space", "render_mode", "action_names"):
+        assert ours.get_attr(name, [0, 2]) == theirs.get_attr(name, [0, 2])
+    assert ours.metadata["render_fps"] == theirs.metadata["render_fps"]
+    assert ours.has_attr("action_masks") and not ours.has_attr("absent")
+    ours.set_attr("note", "mine")
+    assert ours.get_attr("note", 1) == ["mine"]
+
+
+@pytest.mark.parametrize("mode", ["human", "ansi", "rgb_array"])
+def test_it_renders_as_stable_baselines_own_does(mode, capsys):
+    shown = []
+    for envs in (
+        SolitaireVecEnv("tournament", 2, render_mode=mode),
+        DummyVecEnv([lambda: SolitaireEnv(render_mode=mode)] * 2),
+    ):
+        envs.seed(0)
+        envs.reset()
+        shown.append((envs.render(), capsys.readouterr().out))
+    np.testing.assert_equal(*shown)
+    assert bool(shown[0][1]) == (mode == "human")
+
+
+def test_a_monitor_logs_the_wins():
+    envs, results = VecMonitor(SolitaireVecEnv("ten-across-classic", 16), info_keywords=("won",)), set()
+    envs.seed(0)
+    envs.reset()
+    for _ in range(200):
+        infos = envs.step(np.array(envs.env_method("agent_action", "greedy")))[3]
+        results |= {(info["episode"]["won"], info["episode"]["r"] > 1) for info in infos if "episode" in info}
+    assert results == {(True, True), (False, False)}
 
 
 def test_maskable_ppo_learns_tournament():

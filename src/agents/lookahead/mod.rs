@@ -69,6 +69,11 @@ impl<P: Policy> Lookahead<P> {
         Ok(Self { policy, reward, budget, batch_size: DEFAULT_BATCH_SIZE })
     }
 
+    /// The same agent over another handle to the same policy, without playing those deals again.
+    pub fn with_policy<Q>(&self, policy: Q) -> Lookahead<Q> {
+        Lookahead { policy, reward: self.reward, budget: self.budget, batch_size: self.batch_size }
+    }
+
     /// The reward whose returns fit the policy's values best.
     pub fn reward(&self) -> Reward {
         self.reward

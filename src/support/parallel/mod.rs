@@ -22,6 +22,21 @@ pub fn all_cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
+/// Does `work` on each job, on up to `threads` threads that watch the caller's
+/// [interrupt](crate::interrupt), and returns the outputs in order, or else the first error.
+pub fn map<Job, Output: Send>(
+    threads: usize,
+    jobs: impl ExactSizeIterator<Item = Job> + Send,
+    work: impl Fn(Job) -> Result<Output> + Sync,
+) -> Result<Vec<Output>> {
+    let mut outputs = Vec::with_capacity(jobs.len());
+    in_order(threads.min(jobs.len().max(1)), jobs, work, |output| {
+        outputs.push(output);
+        Ok(())
+    })?;
+    Ok(outputs)
+}
+
 /// A pool of exactly `threads` threads.
 pub(crate) fn pool(threads: usize) -> Result<rayon::ThreadPool> {
     check_threads(threads)?;
