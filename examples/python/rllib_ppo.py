@@ -8,14 +8,13 @@ from typing import Any
 
 import cluster
 import solitaire_gym
-import torch
-from move_scorer import MoveScorer
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.tune import register_env
+from solitaire_gym.torch import MoveScorer
 from torch import Tensor
 
 GAME = "tournament"
@@ -25,7 +24,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
     """`features` shows which moves are legal, so the network masks its own logits."""
 
     def setup(self) -> None:
-        self.network = MoveScorer(solitaire_gym.SolitaireEnv(GAME).observation_spec)
+        self.network = MoveScorer(GAME)
 
     def _forward(self, batch: dict[str, Any], **keywords: Any) -> dict[str, Tensor]:
         logits, _ = self.network(batch[Columns.OBS])
@@ -73,12 +72,7 @@ def main() -> None:
         runners = algorithm.train()["env_runners"]
         print(f"iteration {iteration}: mean return {runners.get('episode_return_mean', float('nan')):.3f}")
 
-    network = algorithm.get_module().network
-
-    @torch.no_grad()
-    def policy(observations: Any, masks: Any) -> Any:
-        return network(torch.as_tensor(observations))[0]
-
+    policy = algorithm.get_module().network.policy()
     for name, agent in [("RLlib", policy), ("random", "random")]:
         print(f"{name}: {solitaire_gym.evaluate(agent, GAME, arguments.deals)}")
     algorithm.stop()

@@ -4,6 +4,7 @@ import gymnasium
 
 from solitaire_gym import _native
 from solitaire_gym._compare import compare
+from solitaire_gym.advice import Advice, NamedMove, RankedMove, hint
 from solitaire_gym.agents import Lookahead
 from solitaire_gym.comparison import Comparison, compare_agents
 from solitaire_gym.env import SolitaireEnv
@@ -28,6 +29,7 @@ from solitaire_gym.vector import SolitaireVectorEnv
 
 __all__ = [
     "ENV_IDS",
+    "Advice",
     "Comparison",
     "Decisions",
     "Difference",
@@ -39,10 +41,12 @@ __all__ = [
     "LoadedPolicy",
     "Lookahead",
     "Metrics",
+    "NamedMove",
     "ObservationSpec",
     "OnnxPolicy",
     "PlannedRun",
     "PolicyOutput",
+    "RankedMove",
     "RunOutcome",
     "SolitaireEnv",
     "SolitaireVectorEnv",
@@ -53,6 +57,7 @@ __all__ = [
     "compare_agents",
     "compare_runs",
     "evaluate",
+    "hint",
     "load_decisions",
     "load_policy",
     "plan_sweep",

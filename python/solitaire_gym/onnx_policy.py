@@ -4,12 +4,11 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solitaire_gym.settings import Encoding, ObservationSpec
+from solitaire_gym.settings import Encoding, ObservationSpec, exactly
 
 
 class OnnxPolicy:
@@ -35,7 +34,7 @@ class OnnxPolicy:
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.float32]:
         """The logits of a batch, or of a single observation. The masks may be booleans."""
-        arrays = _exactly("observations", observations, np.uint8), _exactly("masks", masks, np.int8)
+        arrays = exactly("observations", observations, np.uint8), exactly("masks", masks, np.int8)
         inputs, batch = self.session.get_inputs(), arrays[0].shape[:-1][:1]
         size, actions = (value.shape[1] for value in inputs)
         if (arrays[0].shape, arrays[1].shape) != ((*batch, size), (*batch, actions)):
@@ -55,13 +54,3 @@ class OnnxPolicy:
                 f"{self.path}: the model reads the encoding {name}, version {version}, "
                 f"not {spec.name}, version {spec.version}"
             )
-
-
-def _exactly(name: str, values: ArrayLike, dtype: type[np.integer[Any]]) -> NDArray[Any]:
-    """The same numbers as a contiguous array of `dtype`."""
-    given = np.asarray(values)
-    with np.errstate(invalid="ignore"):
-        converted = np.ascontiguousarray(given, dtype)
-    if given.dtype != dtype and not np.array_equal(converted, given):
-        raise ValueError(f"{name} must be whole numbers that fit {converted.dtype}")
-    return converted

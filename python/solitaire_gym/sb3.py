@@ -1,5 +1,6 @@
-"""The batched environment as a Stable-Baselines3 `VecEnv` (the `sb3` extra)."""
+"""The batched environment and the built-in networks for Stable-Baselines3 (the `sb3` extra)."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,10 +8,14 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+from torch import Tensor, nn
 
 from solitaire_gym.settings import METADATA, Observations, reset_info
+from solitaire_gym.torch import Network
 from solitaire_gym.vector import SolitaireVectorEnv
 
 
@@ -88,3 +93,52 @@ class SolitaireVecEnv(VecEnv):
 
     def close(self) -> None:
         self.batch.close()
+
+
+class _Heads(nn.Module):
+    """Takes the place of Stable-Baselines3's MLP; its "latent" outputs are the logits and the value."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = self.network(observations)
+        return logits, values.unsqueeze(1)
+
+    def forward_actor(self, observations: Tensor) -> Tensor:
+        return self.forward(observations)[0]
+
+    def forward_critic(self, observations: Tensor) -> Tensor:
+        return self.forward(observations)[1]
+
+
+class NetworkPolicy(MaskableActorCriticPolicy):
+    """A MaskablePPO policy that trains a copy of `policy_kwargs["network"]`, from `solitaire_gym.torch`."""
+
+    def __init__(self, *args: Any, network: Network, **keywords: Any) -> None:
+        # In a list, so that PyTorch does not take it for a part of this module.
+        self._given = [network]
+        super().__init__(*args, **keywords)
+
+    @property
+    def network(self) -> Network:
+        """The network as trained so far."""
+        trained: Network = self.mlp_extractor.network
+        return trained
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        network, spec = copy.deepcopy(self._given[0]), self._given[0].observation_spec
+        size = sum(field.len for field in spec.position) + spec.actions * sum(f.len for f in spec.per_move)
+        if self.observation_space.shape != (size,):
+            raise ValueError(
+                f"the network reads {spec.name}, which has {size} bytes, but the environment's observations have "
+                f"the shape {self.observation_space.shape}; give it the same game, and "
+                f"observation={network.observation!r}"
+            )
+        self.mlp_extractor = _Heads(network)
+        self.action_net, self.value_net = nn.Identity(), nn.Identity()
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {**super()._get_constructor_parameters(), "network": self._given[0]}

@@ -10,7 +10,10 @@ mod deals;
 mod evaluation;
 #[cfg(feature = "learn")]
 mod experiments;
+mod hint;
 mod history;
+#[cfg(feature = "learn")]
+mod models;
 mod named;
 mod records;
 mod settings;
@@ -104,6 +107,7 @@ mod _native {
         command,
         comparison::compare_agents,
         experiments::{compare_runs, plan_sweep, sweep, train_planned},
+        models::{card_graph_inputs, new_model, open_model, read_model, save_model},
         training::train,
     };
 
@@ -113,6 +117,8 @@ mod _native {
     use crate::batch::Batch;
     #[pymodule_export]
     use crate::evaluation::{evaluate, solve};
+    #[pymodule_export]
+    use crate::hint::hint;
     #[pymodule_export]
     use crate::missing;
     #[pymodule_export]

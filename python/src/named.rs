@@ -44,15 +44,12 @@ pub fn open<G: Solitaire>(name: &str, game: &GameSpec, options: &Options) -> Res
         processor: options.device.parse()?,
     };
     let named = open_agent::<G>(name, game, &asked)?;
-    let identity = match named.model.as_ref().map(digest) {
+    let identity = match named.model.as_ref().map(digest).or(named.onnx.as_ref().map(|onnx| onnx.digest)) {
         Some(digest) => format!("{digest:016x}"),
         None => format!("{:?}", built_in(name, options)?),
     };
     let (env, game) = named.info().map(|info| (info.env, info.game.clone())).unzip();
-    let path = PathBuf::from(name.strip_suffix("+lookahead").unwrap_or(name));
-    let run = Some(path.clone()).filter(|path| named.model.is_some() && path.is_dir());
-    let files = Some(path).into_iter().filter(|path| path.exists()).collect();
-    Ok((named.agent.into(), Origin { identity, env, game, files, run }))
+    Ok((named.agent.into(), Origin { identity, env, game, files: named.files, run: named.run }))
 }
 
 #[cfg(not(feature = "learn"))]

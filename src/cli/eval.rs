@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::agents::AnyAgent;
 use crate::cli::arguments::{CommonArguments, DealArguments, GameArguments};
 use crate::cli::output::{self, note, print};
 use crate::cli::player::PlayerArguments;
@@ -23,7 +22,7 @@ use crate::{EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
 pub struct Arguments {
     #[command(flatten)]
     game: GameArguments,
-    /// random, greedy, pretrained, pretrained-board, search, a run folder or a model file; several are compared with the first
+    /// random, greedy, search, or a network: pretrained, pretrained-board, a run folder, a .safetensors or an .onnx file, each also with +lookahead. Several are compared with the first
     #[arg(long = "agent", value_name = "AGENT", num_args = 1.., required = true)]
     agents: Vec<String>,
     #[command(flatten)]
@@ -73,7 +72,7 @@ fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
     let play = |((name, named), own): ((&String, &NamedAgent<G>), EnvConfig)| {
         let env = EnvConfig { max_steps: arguments.max_steps.or(own.max_steps), ..players.settings(own) };
         let config = EvalConfig { env, seed: players.seed, threads, ..EvalConfig::default() };
-        play(name, named.agent.as_ref(), &deals, &config, &mut recorder)
+        play(name, named, &deals, &config, &mut recorder)
     };
     let played =
         agents.iter().zip(&opened).zip(own_settings(&opened)).map(play).collect::<Result<(Vec<_>, Vec<_>)>>();
@@ -97,17 +96,17 @@ fn run_on<G: Solitaire>(arguments: &Arguments, game: &GameSpec) -> Result<()> {
 
 fn play<G: Solitaire>(
     name: &str,
-    agent: &dyn AnyAgent<G>,
+    named: &NamedAgent<G>,
     deals: &Deals<G>,
     config: &EvalConfig,
     recorder: &mut Recorder,
 ) -> Result<(Tally, Observer<G>)> {
     let bar = output::progress_bar(deals.count()).with_message(name.to_owned());
-    let (is_recording, mut observer) = (recorder.is_recording(), Observer::default());
+    let (is_recording, mut observer) = (recorder.is_recording(), Observer::of_run(named.run.clone()));
     let digest = |game: &PlayedGame<G>| {
         is_recording.then(|| Record { agent: Some(name.to_owned()), ..game.record() }.to_line())
     };
-    let tally = evaluate_watching(agent, deals, config, digest, |game, line| {
+    let tally = evaluate_watching(named.agent.as_ref(), deals, config, digest, |game, line| {
         observer.note(game);
         recorder.note_game(line, &bar)
     })?;

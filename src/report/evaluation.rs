@@ -22,14 +22,8 @@ pub struct Observer<G: Solitaire> {
     run: Option<PathBuf>,
 }
 
-impl<G: Solitaire> Default for Observer<G> {
-    fn default() -> Self {
-        Self::of_run(None)
-    }
-}
-
 impl<G: Solitaire> Observer<G> {
-    /// For an agent whose learning curve is that of `run`. Without one, its name is tried as a run folder.
+    /// For an agent whose learning curve is that of `run`.
     pub fn of_run(run: Option<PathBuf>) -> Self {
         Self { failures: vec![0; G::CARDS as usize], shown: Vec::new(), run }
     }
@@ -57,7 +51,7 @@ pub fn page<G: Solitaire>(
     let folders: Vec<&Path> = (results.iter().zip(observers))
         .map(|(result, observer)| observer.run.as_deref().unwrap_or(Path::new(&result.agent)))
         .collect();
-    let runs = folders.iter().copied().filter(|folder| Run::exists(folder));
+    let runs = observers.iter().filter_map(|observer| observer.run.as_deref()).filter(|run| Run::exists(run));
     let open = |folder| {
         StoredRun::open(folder).inspect_err(|error| warn(format!("no learning curve: {error}"))).ok()
     };

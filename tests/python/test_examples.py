@@ -6,6 +6,8 @@ import shlex
 import subprocess
 import sys
 
+import nbclient
+import nbformat
 import pytest
 import solitaire_gym
 from conftest import BUILD, COMMAND, ROOT, run, run_json
@@ -133,7 +135,7 @@ def test_the_tutorials_commands_run(tmp_path):
     assert re.search(r"```text\n(.*?)\n```", page, re.DOTALL)[1] in (ROOT / "examples/train.rs").read_text()
 
 
-@pytest.mark.parametrize("name", ["train", "eval", "export", "replay", "solve", "play", "bench"])
+@pytest.mark.parametrize("name", ["train", "sweep", "compare", "eval", "export", "replay", "solve", "hint", "play", "bench"])
 def test_each_commands_help_has_an_example_with_its_own_flags(name):
     text, shown = run(name, "--help").split("Example:")
     assert shown.split()[:2] == ["solitaire-gym", name]
@@ -175,3 +177,19 @@ def test_a_board_export_needs_nothing_of_ours_to_choose_the_commands_move(tmp_pa
     output = run(script, "board.onnx", "positions.jsonl", program=sys.executable, cwd=tmp_path)
     chosen = solitaire_gym.load_decisions(tmp_path / "chosen.jsonl").actions.tolist()
     assert [int(action) for action in re.findall(r"action (\d+)", output)] == chosen and len(chosen) > 100
+
+
+def test_the_notebook_trains_evaluates_and_draws(tmp_path):
+    notebook = nbformat.read(ROOT / "examples/python/tour.ipynb", as_version=4)
+    nbclient.NotebookClient(notebook, skip_cells_with_tag="install").execute(cwd=tmp_path)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert float(re.search(r"it won ([\d.]+)%", "".join(each.get("text", "") for each in outputs))[1]) > 30
+    table, picture = (output["data"] for output in outputs if "data" in output)
+    assert "<td>mine</td>" in table["text/html"] and "image/png" in picture
+    assert run_json("replay", tmp_path / "game.jsonl")[0]["outcome"] in ("won", "lost")
+
+
+def test_optuna_prunes_through_the_callback():
+    script = ROOT / "examples/python/optuna_tune.py"
+    output = run(script, "--trials=6", "--steps=100000", program=sys.executable)
+    assert re.search(r"Pruned [1-3] of 6 trials", output) and "--set ppo.entropy=" in output

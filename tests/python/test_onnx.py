@@ -1,5 +1,7 @@
 """ONNX files of any writer as agents, and how widely our own run. The reference is onnxruntime."""
 
+import json
+import os
 import subprocess
 
 import numpy as np
@@ -11,7 +13,7 @@ import safetensors.numpy
 from conftest import COMMAND, ROOT, TINY, run, run_json
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime.tools.onnx_model_utils import make_dim_param_fixed
-from solitaire_gym import OnnxPolicy, SolitaireEnv, evaluate
+from solitaire_gym import OnnxPolicy, SolitaireEnv, SolitaireVectorEnv, evaluate, load_policy
 
 GAME, DEALS = "ten-across-classic", 30
 SIZES = {name: SolitaireEnv(GAME, observation=name).observation_space.shape[0] for name in ("features", "board")}
@@ -192,6 +194,22 @@ def test_an_export_casts_its_bytes_first_and_has_static_shapes_at_a_fixed_batch(
 
     dynamic, fixed = run_json("eval", game, "--deals=5", "--agent", path, tmp_path / "fixed.onnx")
     assert dynamic["mean_moves"] == fixed["mean_moves"]
+
+
+@pytest.mark.skipif("NODE_PATH" not in os.environ, reason="needs a NODE_PATH that has onnxruntime-web")
+@pytest.mark.parametrize("name", ["pretrained", "pretrained-board"])
+@pytest.mark.parametrize("game", ["tournament", GAME])
+def test_an_export_runs_in_onnxruntime_web(tmp_path, name, game):
+    run("export", name, "--game", game, "--out", tmp_path / "model.onnx")
+    policy = load_policy(name, game)
+    envs = SolitaireVectorEnv(game, 8, observation=policy.observation)
+    envs.reset(seed=0)
+    for _ in range(40):
+        observations, *_, info = envs.step(envs.agent_action("greedy"))
+    inputs = json.dumps({"observation": observations.tolist(), "action_mask": info["action_mask"].tolist()})
+    output = run(ROOT / "tests/web/logits.cjs", tmp_path / "model.onnx", program="node", input=inputs)
+    for theirs, ours in zip(json.loads(output), policy(observations, info["action_mask"]), strict=True):
+        np.testing.assert_allclose(theirs, ours.flatten(), atol=1e-3)
 
 
 @pytest.mark.parametrize("released", [False, True])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from solitaire_gym import SolitaireEnv
+from solitaire_gym import SolitaireEnv, compare, sweep
 from solitaire_gym.sb3 import SolitaireVecEnv
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
@@ -105,3 +105,18 @@ def test_an_evaluation_over_ray_equals_one_process():
         "ray_evaluate.py", "--game=ten-across-classic", "--agent=random", "--deals=5001", "--check"
     )
     assert "the same result" in output
+
+
+def test_a_sweep_over_ray_has_the_weights_of_a_local_one(tmp_path):
+    example("ray_sweep.py", "--vary=ppo.entropy=0.02,0.1", "--seeds=2", "--steps=20000", "--out", tmp_path / "ray")
+    local = sweep("tournament", {"ppo.entropy": [0.02, 0.1]}, seeds=2, steps=20000, out=tmp_path / "local")
+    for ours, theirs in zip(compare(tmp_path / "ray"), local, strict=True):
+        assert ours.win_rates == theirs.win_rates
+        for pair in zip(ours.runs, theirs.runs, strict=True):
+            assert len({(run / "model.safetensors").read_bytes() for run in pair}) == 1
+
+
+def test_the_python_of_the_pytorch_page_runs(tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (EXAMPLES / "../../docs/pytorch.md").read_text(), re.DOTALL)
+    done = subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and done.stdout.count("% of") == 3, done.stderr

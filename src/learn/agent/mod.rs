@@ -48,6 +48,8 @@ pub struct NamedAgent<G: Solitaire> {
     pub onnx: Option<OnnxInfo>,
     /// The files that it was read from. No output of the same job should replace one.
     pub files: Vec<PathBuf>,
+    /// The run folder that it stands for, if any.
+    pub run: Option<PathBuf>,
 }
 
 impl<G: Solitaire> NamedAgent<G> {
@@ -75,7 +77,7 @@ pub fn open_agent<G: Solitaire>(
             "{name}: only a network can look ahead, and `{base}` is none; try `pretrained+lookahead` or `search`"
         );
         let agent = Box::new(agent.with_budget(options.budget)?);
-        return Ok(NamedAgent { agent, model: None, onnx: None, files: Vec::new() });
+        return Ok(NamedAgent { agent, model: None, onnx: None, files: Vec::new(), run: None });
     }
     if model::is_onnx(path) && !path.is_dir() {
         let policy = OnnxPolicy::open::<G>(path, game)?;
@@ -83,13 +85,14 @@ pub fn open_agent<G: Solitaire>(
         let env = onnx.model.as_ref().map(|info| info.env).unwrap_or_default();
         let options = AgentOptions { processor: Processor::Cpu, ..*options };
         let agent = playing_by(policy, looks_ahead, game, env, &options).map_err(located)?;
-        return Ok(NamedAgent { agent, model: None, files: onnx.files.clone(), onnx: Some(onnx) });
+        return Ok(NamedAgent { agent, model: None, files: onnx.files.clone(), onnx: Some(onnx), run: None });
     }
     let model = Model::open(path, game)?;
     let policy = model.policy::<G>(&device).map_err(located)?;
     let agent = playing_by(policy, looks_ahead, game, model.info.env, options).map_err(located)?;
-    let files = if Model::means_pretrained(path) { Vec::new() } else { vec![model::file_of(path)] };
-    Ok(NamedAgent { agent, model: Some(model), onnx: None, files })
+    let source = Some(path).filter(|path| !Model::means_pretrained(path));
+    let (files, run) = (source.map(model::file_of), source.filter(|path| path.is_dir()).map(Path::to_owned));
+    Ok(NamedAgent { agent, model: Some(model), onnx: None, files: Vec::from_iter(files), run })
 }
 
 /// The agent of a policy that was trained in `env`.
@@ -107,20 +110,7 @@ fn playing_by<G: Solitaire>(
     })
 }
 
-/// The settings under which each of some agents plays unless told otherwise. A model keeps those that
-/// it was trained in. The other agents take the models' if those all agree, and else the defaults.
+/// [`EnvConfig::for_agents`] for these agents.
 pub fn own_settings<G: Solitaire>(agents: &[NamedAgent<G>]) -> Vec<EnvConfig> {
-    let own = |agent: &NamedAgent<G>| {
-        agent.info().map(|info| EnvConfig {
-            assist: info.env.assist,
-            max_steps: info.env.max_steps,
-            ..EnvConfig::default()
-        })
-    };
-    let agree = |a: &EnvConfig, b: &EnvConfig| (a.assist, a.step_limit()) == (b.assist, b.step_limit());
-    let shared = agents
-        .iter()
-        .find_map(own)
-        .filter(|first| agents.iter().filter_map(own).all(|env| agree(&env, first)));
-    agents.iter().map(|agent| own(agent).or(shared).unwrap_or_default()).collect()
+    EnvConfig::for_agents(&agents.iter().map(|agent| agent.info().map(|info| info.env)).collect::<Vec<_>>())
 }

@@ -29,6 +29,11 @@ impl ModelInfo {
         with_game!(self.game, G => Ok(G::encoder(self.env.observation)?.spec))
     }
 
+    /// Whether it has learnt anything. One that was trained elsewhere may not know its steps.
+    pub(in crate::learn) fn is_trained(&self) -> bool {
+        self.steps > 0 || self.trained_on != TrainedOn::default()
+    }
+
     /// The metadata of both file formats.
     pub(super) fn metadata(&self) -> Result<BTreeMap<String, String>> {
         let entries = [

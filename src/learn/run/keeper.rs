@@ -135,7 +135,7 @@ fn play_off<'a, G: Solitaire, N: Network>(
     (best, best_steps): (&'a Model, u64),
     incumbent: Option<(&'a Model, u64)>,
 ) -> Result<Option<(&'a Model, Choice)>> {
-    let start = Some((learner.start(), 0)).filter(|(start, _)| start.info.steps > 0);
+    let start = Some((learner.start(), 0)).filter(|(start, _)| start.info.is_trained());
     let mut defended: Vec<_> = start.into_iter().chain(incumbent).collect();
     defended.dedup_by_key(|(_, steps)| *steps);
     let has_rival = best_steps != learner.steps() && defended.iter().all(|(_, steps)| *steps != best_steps);

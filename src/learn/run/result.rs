@@ -46,7 +46,7 @@ impl RunResult {
         let play = |model| evaluate(&learner.earlier_agent(model)?, &deals, &config);
         let network = play(model)?;
         let start = match learner.start() {
-            start if start.info.steps == 0 => None,
+            start if !start.info.is_trained() => None,
             start if start.weights == model.weights => Some(network.clone()),
             start => Some(play(start)?),
         };
