@@ -69,7 +69,7 @@ def hint(
     play = PlayOptions(**options)
     source = (json.dumps(dict(records)), None) if isinstance(records, Mapping) else (None, os.fspath(records))
     lines = _native.hint(
-        source,
+        *source,
         lambda game: open_player(agent, game, play).native,
         None if assist is None else settings.flag("assist", assist),
         settings.whole_number("seed", seed),

@@ -17,7 +17,8 @@ use crate::stop::Stop;
 #[pyfunction]
 pub fn hint(
     py: Python,
-    (record, path): (Option<String>, Option<PathBuf>),
+    record: Option<String>,
+    path: Option<PathBuf>,
     open: Py<PyAny>,
     assist: Option<bool>,
     seed: u64,

@@ -22,8 +22,10 @@ pub struct LoggedBatch<G: Solitaire> {
     /// How often each row has been reset by name.
     resets: Vec<u64>,
     /// For a row whose game was not drawn under this log's eyes: which game, and what the log lacks of it.
-    pasts: Vec<Option<Box<(GameId, Past<G>)>>>,
+    pasts: Vec<Option<Box<PastOfGame<G>>>>,
 }
+
+type PastOfGame<G> = (GameId, Past<G>);
 
 /// A game's start and some actions after it.
 #[derive(Serialize, Deserialize)]

@@ -9,13 +9,14 @@ use pyo3::prelude::*;
 use solitaire_gym::env::TrainedOn;
 use solitaire_gym::learn::network::{CardGraphInputs, try_seeded};
 use solitaire_gym::learn::{Batch, Model, ModelInfo, Network, NetworkConfig, Processor, Weights};
-use solitaire_gym::{Encode, Error, with_game};
+use solitaire_gym::{Encode, with_game};
 
 use crate::settings::{Settings, parse};
 use crate::{Fallible, deals};
 
 /// By name: a parameter's shape and its numbers.
 type Parameters<T> = BTreeMap<String, (Vec<usize>, T)>;
+type Floats<'py> = Bound<'py, PyArray1<f32>>;
 
 /// An untrained network, with the first weights that `train` gives it on this seed.
 #[pyfunction]
@@ -44,7 +45,7 @@ pub fn open_model(settings: &Settings, name: PathBuf) -> Fallible<Vec<u8>> {
 pub fn read_model<'py>(
     py: Python<'py>,
     file: &[u8],
-) -> Fallible<(Settings, String, Parameters<Bound<'py, PyArray1<f32>>>)> {
+) -> Fallible<(Settings, String, Parameters<Floats<'py>>)> {
     let Model { info, weights } = Model::from_safetensors(file)?;
     let parameters =
         weights.into_iter().map(|(name, weights)| (name, (weights.shape, weights.values.into_pyarray(py))));
@@ -68,7 +69,7 @@ pub fn save_model(
     let edited = Model { info: info.clone(), weights: weights.collect() };
     // By way of a network, which refuses weights of other names or shapes.
     let checked = edited.network(&Processor::Cpu.device()?).and_then(|network| Model::new(&network, info));
-    Ok(checked.map_err(|error: Error| error.at(path.display()))?.save(&path)?)
+    Ok(checked.map_err(|error| error.at(path.display()))?.save(&path)?)
 }
 
 /// The fields of [`CardGraphInputs`], with a list of rows as its rows and its bounds.

@@ -184,7 +184,8 @@ impl OnnxPolicy {
             ("a score for each action", vec![vec![rows, actions]]),
             ("the value", vec![vec![rows], vec![rows, 1]]),
         ];
-        let check = |((result, &id), (role, shapes)): ((Value, &NodeId), (&str, Vec<Vec<usize>>))| {
+        let check = |(index, result): (usize, Value)| {
+            let (id, (role, shapes)) = (outputs[index], &expected[index]);
             let (shape, numbers) = floats(result);
             ensure!(
                 shapes.contains(&shape),
@@ -194,7 +195,7 @@ impl OnnxPolicy {
             );
             Ok(numbers)
         };
-        results.into_iter().zip(outputs).zip(expected).map(check).collect()
+        results.into_iter().enumerate().map(check).collect()
     }
 }
 
