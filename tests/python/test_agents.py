@@ -110,16 +110,16 @@ def test_a_callable_with_values_looks_ahead_as_its_network_does(game):
         return logits.astype(float), values[:, None]
 
     assert evaluate(mine, game, 30) == evaluate(network, game, 30) == evaluate("pretrained", game, 30)
-    agent = Lookahead(mine, budget=300)
-    named = evaluate("pretrained+lookahead", game, 6, lookahead_budget=300)
+    agent = Lookahead(mine, budget=5000)
+    named = evaluate("pretrained+lookahead", game, 6, lookahead_budget=5000)
     ours = evaluate(agent, game, 6)
-    assert ours == named == evaluate(Lookahead("pretrained", 300), game, 6) != evaluate(mine, game, 6)
+    assert ours == named == evaluate(Lookahead("pretrained", 5000), game, 6) != evaluate(mine, game, 6)
     assert ours.network_positions == named.network_positions > named.mean_moves
 
     envs = [SolitaireEnv(game), SolitaireEnv(game)]
     for env in envs:
         env.reset(seed=1)
-    assert finish(envs[0], agent) == finish(envs[1], "pretrained+lookahead", lookahead_budget=300)
+    assert finish(envs[0], agent) == finish(envs[1], "pretrained+lookahead", lookahead_budget=5000)
 
 
 def test_a_lookaheads_faults_come_back_as_exceptions():

@@ -93,7 +93,7 @@ def test_a_registered_network_gets_the_whole_command(tmp_path):
     played = json.loads(command("eval tournament --agent run --deals 300 --report report.html --json"))
     assert (
         played["win_rate"] == trained["win_rate"]
-        and '"training":[[' in (tmp_path / "report.html").read_text()
+        and '"steps":[[' in (tmp_path / "report.html").read_text()
     )
     assert "The game is" in command("play tournament --deal 1 --agent run")
     assert (

@@ -167,9 +167,10 @@ def test_the_installed_command_is_the_command(launcher):
             subprocess.run([*program, *line.split()], capture_output=True)
             for program in (launcher, [COMMAND])
         )
-        assert (ours.returncode, ours.stdout, ours.stderr) == (
+        # A test build wraps its help, since the benchmarks' library switches that on.
+        assert (ours.returncode, ours.stdout.split(), ours.stderr) == (
             theirs.returncode,
-            theirs.stdout,
+            theirs.stdout.split(),
             theirs.stderr,
         )
 

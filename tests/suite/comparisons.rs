@@ -154,11 +154,14 @@ fn runs_are_grouped_by_all_but_their_seed_and_play_as_in_eval() {
         assert_eq!(groups[0]["first_deal"], if flag.is_empty() { 1_u64 << 31 } else { 0 });
         assert_eq!(column(&groups, "seeds"), json!([[0, 1, 2], [0, 1, 2]]));
     }
-    let groups = desk.json("compare runs --deals 60");
+    let groups = desk.json("compare runs --deals 3000");
     assert_eq!(groups[0]["settings"], json!({"init": null, "ppo.entropy": 0.05, "ppo.learning_rate": 0.003}));
-    assert!(groups[0].get("difference").is_none() && groups[1]["difference"]["verdict"] == "better");
+    assert!(
+        groups[0].get("difference").is_none() && groups[1]["difference"]["verdict"] == "better",
+        "{groups:?}"
+    );
     // Naming a run first makes its group the first, and does not count it twice.
-    let turned = desk.json("compare runs/taught-1 ./runs --deals 60");
+    let turned = desk.json("compare runs/taught-1 ./runs --deals 3000");
     assert_eq!(
         (&turned[0]["win_rates"], &turned[1]["difference"]["verdict"]),
         (&groups[1]["win_rates"], &json!("worse"))

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use solitaire_gym::agents::{BuiltIn, Lookahead};
+use solitaire_gym::agents::{BuiltIn, Lookahead, Policy};
 use solitaire_gym::board_map::{Actions, BoardMap, Cards, Foundations, Pick, Stacks};
 use solitaire_gym::card::Card;
 use solitaire_gym::encoding::Field;
@@ -14,13 +14,14 @@ use solitaire_gym::env::{Deals, Episode, Start};
 use solitaire_gym::eval::{EvalConfig, evaluate};
 use solitaire_gym::hints::SearchHints;
 use solitaire_gym::layout::{Layout, Spot};
+use solitaire_gym::ndarray::{Array2, ArrayView2};
 use solitaire_gym::solver::{Budget, Solution, solve};
 use solitaire_gym::{
     Action, ActionSet, Assist, BatchEnv, Encode, Encoder, Encoding, Env, EnvConfig, Error, Game, Heuristic,
     Notation, ObservationSpec, Outcome, Random, Result,
 };
 
-use crate::lookahead::Indifferent;
+use crate::lookahead::Assessment;
 use crate::support::{assert_mentions, brute_force, message};
 
 const CARDS: usize = 7;
@@ -266,31 +267,56 @@ fn all_deals() -> Vec<Tommy> {
     (0..(1..=CARDS).product()).map(deal).collect()
 }
 
-/// The most of these games that anyone can win who cannot tell those apart that look alike.
-fn most_wins_without_peeking(games: Vec<Tommy>) -> u64 {
-    let mut alike: HashMap<_, Vec<Tommy>> = HashMap::new();
-    games.into_iter().for_each(|game| alike.entry(game.seen()).or_default().push(game));
-    let wins = |games: Vec<Tommy>| {
-        let after = |action| most_wins_without_peeking(games.iter().map(|game| game.after(action)).collect());
-        games[0].legal_actions().iter().map(after).max().unwrap_or(u64::from(games[0].is_won()))
-    };
-    alike.into_values().map(wins).sum()
+/// A policy that is worked out from every deal, without peeking: by observation, its action and its chance to win.
+#[derive(Default)]
+struct Table(HashMap<Vec<u8>, (Action, f32)>);
+
+impl Table {
+    /// Learns these games, and returns how many of them it wins. It plays the best move, or the last one where it `errs`.
+    fn learn(&mut self, games: Vec<Tommy>, errs: fn(&[u8]) -> bool) -> u64 {
+        let mut alike: HashMap<_, Vec<Tommy>> = HashMap::new();
+        games.into_iter().for_each(|game| alike.entry(game.seen()).or_default().push(game));
+        let wins = |games: Vec<Tommy>| {
+            let seen = Episode::new(games[0], on_the_board()).observation().to_vec();
+            let after =
+                |action| (action, self.learn(games.iter().map(|game| game.after(action)).collect(), errs));
+            let results: Vec<_> = games[0].legal_actions().iter().map(after).collect();
+            let chosen = results.into_iter().max_by_key(|&(_, wins)| if errs(&seen) { 0 } else { wins });
+            let (action, wins) = chosen.unwrap_or((0, u64::from(games[0].is_won())));
+            self.0.insert(seen, (action, wins as f32 / games.len() as f32));
+            wins
+        };
+        alike.into_values().map(wins).sum()
+    }
+}
+
+impl Policy for Table {
+    fn encoding(&self) -> Encoding {
+        Encoding::Board
+    }
+
+    fn logits(&self, observations: ArrayView2<u8>, masks: ArrayView2<i8>) -> Result<Array2<f32>> {
+        Ok(self.assess(observations, masks)?.0)
+    }
+
+    fn assess(&self, observations: ArrayView2<u8>, masks: ArrayView2<i8>) -> Assessment {
+        let known: Vec<_> = observations.outer_iter().map(|seen| self.0[&seen.to_vec()]).collect();
+        let logits =
+            Array2::from_shape_fn(masks.dim(), |(row, action)| 6.0 * f32::from(known[row].0 == action));
+        Ok((logits, Some(known.iter().map(|&(_, value)| value).collect())))
+    }
 }
 
 /// A search that planned as if it would know the order would rate the waste piles alike, and lose more.
 #[test]
 fn a_lookahead_nears_the_best_play_that_does_not_peek() {
-    let deals = all_deals();
-    let winnable = deals.iter().filter(|&&game| brute_force(game, false, 0).unwrap()).count() as u64;
-    let best = most_wins_without_peeking(deals.clone());
+    let (deals, mut flawed) = (all_deals(), Table::default());
+    let best = Table::default().learn(deals.clone(), |_| false);
+    let alone = flawed.learn(deals.clone(), |seen| xxhash_rust::xxh3::xxh3_64(seen).is_multiple_of(8));
     let deals = Deals::Listed(deals.into_iter().map(Start::position).collect());
-    let [hasty, thorough] = [1, 30_000].map(|budget| {
-        let agent = Lookahead::new::<Tommy>(Indifferent(0.5), NoOptions {}, on_the_board(), budget).unwrap();
-        evaluate(&agent, &deals, &EvalConfig::default()).unwrap().summary().wins
-    });
-    let figures = format!("{hasty} {thorough} {best} {winnable}");
-    assert!(best < winnable && hasty < best / 2, "{figures}");
-    assert!(thorough.abs_diff(best) < best / 25, "{figures}");
+    let agent = Lookahead::new::<Tommy>(flawed, NoOptions {}, on_the_board(), 20_000).unwrap();
+    let ahead = evaluate(&agent, &deals, &EvalConfig::default()).unwrap().summary().wins;
+    assert!(alone < best * 3 / 4 && ahead.abs_diff(best) < best / 25, "{alone} {ahead} {best}");
 }
 
 #[cfg(feature = "learn")]

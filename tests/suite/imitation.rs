@@ -52,11 +52,14 @@ fn a_stopped_imitation_resumes_to_the_same_weights() {
     let desk = Desk::new();
     desk.run("eval ten-across --agent greedy --deals 30 --record games.jsonl");
     for (index, teacher) in
-        ["pretrained", "search", desk.path("games.jsonl").to_str().unwrap()].into_iter().enumerate()
+        ["pretrained", "pretrained+lookahead", "search", desk.path("games.jsonl").to_str().unwrap()]
+            .into_iter()
+            .enumerate()
     {
         let config = tiny("ten-across")
             .set("imitation.teacher", teacher)
             .set("imitation.games", "20")
+            .set("imitation.lookahead_budget", "200")
             .set("steps", "3000");
         let open = |run: &mut Run| -> Imitation<TenAcross, AnyNetwork> {
             let mut pupil = Imitation::of(run.learner(2, &Device::flex()).unwrap(), Processor::Cpu).unwrap();

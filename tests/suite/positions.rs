@@ -383,7 +383,7 @@ fn play_goes_on_from_a_file() {
         .unwrap();
     let table = Replay::<Tournament>::new(&first).unwrap().end().layout().to_string();
     for command in ["play tournament --from games.jsonl", "play --from games.jsonl --line 1"] {
-        assert_mentions(&desk.run(command), &[&table, &format!("deal {VALIDATION}"), " from pile "]);
+        assert_mentions(&desk.run(command), &[&table, &format!("deal {VALIDATION}"), "from the stock"]);
     }
     let [typed, dealt] = ["--from games.jsonl", "ten-across-classic --deal 3"]
         .map(|source| desk.run(&format!("play {source} --agent greedy")));

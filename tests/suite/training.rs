@@ -3,6 +3,7 @@
 use std::fs;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use solitaire_gym::agents::{Agent, Policy};
 use solitaire_gym::burn::module::{Module, Param};
@@ -12,7 +13,7 @@ use solitaire_gym::eval::{EvalConfig, evaluate};
 use solitaire_gym::games::tournament::Rules;
 use solitaire_gym::learn::{AnyNetwork, Batch, ConfigBuilder, Metrics, Model, Network, Output, Run, Trainer};
 use solitaire_gym::ndarray::s;
-use solitaire_gym::{BatchEnv, Error, Random, Solitaire, TenAcross, Tournament};
+use solitaire_gym::{BatchEnv, Error, Game, Random, Solitaire, TenAcross, Tournament};
 
 use crate::support::{assert_mentions, data, message};
 
@@ -161,7 +162,8 @@ fn the_seed_fixes_the_weights() {
 
 #[test]
 fn a_stopped_run_resumes_to_the_same_weights_and_log() {
-    let (folder, config) = (tempfile::tempdir().unwrap(), tiny("tournament"));
+    let config = tiny("tournament").set("deals.restart", "0.5").set("env.max_steps", "20");
+    let folder = tempfile::tempdir().unwrap();
     let mut run = Run::create(folder.path(), &config.build().unwrap()).unwrap();
     let mut first = trainer::<Tournament>(&config);
     let stop_early = |_: &Trainer<_, _>, metrics: &Metrics| {
@@ -185,6 +187,22 @@ fn a_stopped_run_resumes_to_the_same_weights_and_log() {
     run.train(&mut second, |_, _| ControlFlow::Continue(())).unwrap();
     assert!(Model::load(folder.path()).unwrap() == trained::<Tournament>(&config));
     assert!(logged_steps(folder.path()).into_iter().eq((1..=8).map(|batch| batch * 512)));
+}
+
+#[test]
+fn restarted_games_begin_later_and_do_not_count_in_the_logs() {
+    let [(early, all_games), (late, first_games)] = ["0", "0.8"].map(|restart| {
+        let config = tiny("tournament").set("deals.restart", restart).set("ppo.rollout_steps", "2000");
+        let (mut trainer, unseen) = (trainer::<Tournament>(&config), AtomicU64::new(0));
+        let count = |before: &Tournament, _: &Tournament, reward| {
+            unseen.fetch_add(before.unseen_cards().into(), Ordering::Relaxed);
+            reward
+        };
+        trainer.collect_rewarding(count).unwrap();
+        (unseen.into_inner(), trainer.update().unwrap().games)
+    });
+    assert!(late < early * 2 / 3, "{late} unseen cards against {early}");
+    assert!(first_games < all_games * 2 / 3, "{first_games} games against {all_games}");
 }
 
 #[test]

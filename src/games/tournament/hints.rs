@@ -61,7 +61,8 @@ impl Tournament {
         let is_safe = |&source: &usize| {
             let built = self.suit_built(self.exposed[source].suit());
             if source >= PILES {
-                return built != KING;
+                let must_fill = self.rules.fill_before_deal && self.rules.deal_any_time;
+                return built != KING && !(must_fill && self.will_deal_again());
             }
             let brings_refill = self.heights[source] == 1 && self.stock_size > 0;
             built > KING && !(self.will_deal_again() && (brings_refill || self.rules.deal_any_time))

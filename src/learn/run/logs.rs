@@ -9,7 +9,7 @@ use crate::files::{self, run_folder};
 use crate::learn::{Metrics, TrainConfig};
 use crate::{Error, Result};
 
-/// TensorBoard reads any file with `tfevents` in its name. A run has only one, so it shows one curve.
+/// TensorBoard reads any file with `tfevents` in its name. Only one of a run's has events, so it shows one curve.
 const EVENTS_PREFIX: &str = "events.out.tfevents.";
 const EVENTS_SUFFIX: &str = ".solitaire-gym";
 
@@ -78,7 +78,11 @@ fn write_events(folder: &Path, config: &TrainConfig) -> Result<Log> {
     let (earlier, path) = (events_files(folder)?, folder.join(new_events_name()));
     files::write_run_file(&path, &bytes)?;
     for earlier in earlier.iter().filter(|earlier| **earlier != path) {
-        fs::remove_file(earlier).map_err(Error::file(earlier))?;
+        // TensorBoard's plain loader never gets past a file that vanishes, so one is emptied before it goes.
+        match earlier.metadata().map_err(Error::file(earlier))?.len() {
+            0 => fs::remove_file(earlier).map_err(Error::file(earlier))?,
+            _ => files::write_run_file(earlier, &[])?,
+        }
     }
     Log::open(path)
 }

@@ -78,9 +78,9 @@ fn locate(g: &Graph, structure: &Structure) -> [Value; 2] {
     let (run, nowhere) = (|first, count| g.slice(g.observation(), 1, first..first + count), rooms.len());
     match map.cards {
         Cards::ByCard { stack_byte, level_byte } => {
-            let other_copies = for_each_position(g, list(g, (CARDS..cards(map).into()).map(|_| nowhere)));
+            let other_copies = || for_each_position(g, list(g, (CARDS..cards(map).into()).map(|_| nowhere)));
             let parts = [g.min(run(stack_byte, CARDS), number(g, nowhere)), run(level_byte, CARDS)];
-            parts.map(|part| if map.packs == 1 { part } else { g.concat(&[part, other_copies], 1) })
+            parts.map(|part| if map.packs == 1 { part } else { g.concat(&[part, other_copies()], 1) })
         }
         Cards::ByPlace => {
             let places = rooms
