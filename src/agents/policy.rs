@@ -58,14 +58,21 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
     type Memory = ();
 
     fn act(&self, seats: &mut [Seat<G>]) -> Result<Vec<Action>> {
+        // Where one action is allowed, the policy is not asked.
+        let choosing: Vec<_> = seats.iter().filter(|seat| seat.allowed().len() > 1).collect();
         let (observations, masks) =
-            views(&self.policy, seats.iter().map(|seat| (seat.episode(), seat.allowed())))?;
-        let logits = self.policy.logits(observations.view(), masks.view())?;
+            views(&self.policy, choosing.iter().map(|seat| (seat.episode(), seat.allowed())))?;
+        let logits = match choosing.is_empty() {
+            true => Array2::zeros(masks.dim()),
+            false => self.policy.logits(observations.view(), masks.view())?,
+        };
         check_shape(&logits, &masks)?;
 
-        let choose = |(seat, logits): (&mut Seat<G>, ndarray::ArrayView1<f32>)| {
-            seat.network_positions += 1;
-            let scored = seat.allowed().iter().map(|action| (action, logits[action]));
+        let mut rows = logits.rows().into_iter();
+        let choose = |seat: &mut Seat<G>| {
+            let logits = (seat.allowed().len() > 1).then(|| rows.next()).flatten();
+            seat.network_positions += u64::from(logits.is_some());
+            let scored = seat.allowed().iter().map(|action| (action, logits.map_or(0.0, |row| row[action])));
             ensure!(
                 scored.clone().all(|(_, logit)| !logit.is_nan()),
                 "the policy gave NaN for a legal action"
@@ -74,7 +81,7 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
             let (best, _) = best.expect("a game in play allows an action");
             Ok(if self.sample { sample_softmax(scored, &mut seat.random).0 } else { best })
         };
-        seats.iter_mut().zip(logits.rows()).map(choose).collect()
+        seats.iter_mut().map(choose).collect()
     }
 
     fn skips_repeats(&self) -> bool {

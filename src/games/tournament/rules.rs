@@ -1,5 +1,7 @@
 //! The state of Tournament and its moves.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Random;
@@ -299,6 +301,16 @@ impl Tournament {
         let suit = self.take(source).suit();
         self.up[suit] += u8::from(on_aces);
         self.down[suit] += u8::from(!on_aces);
+        self.refresh_playable(suit);
+    }
+
+    /// Builds a source's playable card, with the result of any transfers that it needs.
+    #[inline(always)]
+    pub(super) fn build_directly(&mut self, source: usize) {
+        let card = self.take(source);
+        let (suit, have_met, rises) = (card.suit(), self.have_met(card.suit()), self.fits_aces(card));
+        self.up[suit] = select_unpredictable(have_met | rises, card.rank(), self.up[suit]);
+        self.down[suit] = select_unpredictable(have_met | !rises, KING + 1 - card.rank(), self.down[suit]);
         self.refresh_playable(suit);
     }
 }

@@ -52,6 +52,7 @@ trait Erased: Any + Debug + Send + Sync {
     fn walk(&self, visit: &mut dyn FnMut(Event<&dyn Any>));
     fn add_devices(&self, devices: Devices) -> Devices;
     fn score(&self, batch: &Batch, device: &Device) -> Output;
+    fn score_moves(&self, batch: &Batch, device: &Device) -> Tensor<1>;
     fn describe(&self) -> serde_json::Value;
     fn add_to(&self, graph: &onnx::Graph) -> Option<onnx::Output>;
     fn widest(&self) -> usize;
@@ -80,6 +81,10 @@ impl<N: Network> Erased for N {
 
     fn score(&self, batch: &Batch, device: &Device) -> Output {
         self.forward(batch, device)
+    }
+
+    fn score_moves(&self, batch: &Batch, device: &Device) -> Tensor<1> {
+        self.logits(batch, device)
     }
 
     fn describe(&self) -> serde_json::Value {
@@ -243,6 +248,10 @@ impl Module for AnyNetwork {
 impl Network for AnyNetwork {
     fn forward(&self, batch: &Batch, device: &Device) -> Output {
         self.0.score(batch, device)
+    }
+
+    fn logits(&self, batch: &Batch, device: &Device) -> Tensor<1> {
+        self.0.score_moves(batch, device)
     }
 
     fn architecture(&self) -> serde_json::Value {

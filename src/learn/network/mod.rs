@@ -47,6 +47,11 @@ pub trait Network: Module + Sync + 'static {
     /// Scores the legal moves and the positions of a batch. The module is on `device`.
     fn forward(&self, batch: &Batch, device: &Device) -> Output;
 
+    /// The logits of [`Network::forward`], for play that needs no value. A network may skip the rest.
+    fn logits(&self, batch: &Batch, device: &Device) -> Tensor<1> {
+        self.forward(batch, device).logits
+    }
+
     /// What a model file says of this network: its `name`, and the sizes that build it again.
     fn architecture(&self) -> serde_json::Value;
 

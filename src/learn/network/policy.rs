@@ -5,9 +5,10 @@ use std::sync::Arc;
 use burn::tensor::Device;
 use ndarray::{Array1, Array2, ArrayView2};
 
-use super::{Batch, MASKED_LOGIT, Network, device_of};
+use super::{Batch, MASKED_LOGIT, Network, device_of, numbers};
 use crate::agents::Policy;
 use crate::env::TrainedOn;
+use crate::error::ensure;
 use crate::{Encoding, ObservationSpec, Result};
 
 /// A network ready to play, as a [`Policy`].
@@ -34,12 +35,17 @@ impl<N: Network> NetworkPolicy<N> {
     ) -> Result<(Array2<f32>, Array1<f32>)> {
         let batch = Batch::from_arrays(self.spec, observations, masks)?;
         let (scores, values) = self.network.forward(&batch, &self.device).read(&batch)?;
-        let mut logits = Array2::from_elem(masks.dim(), MASKED_LOGIT);
-        for ((&row, &action), score) in batch.owners().iter().zip(batch.actions()).zip(scores) {
-            logits[[row as usize, action.into()]] = score;
-        }
-        Ok((logits, values.into()))
+        Ok((by_action(&batch, scores), values.into()))
     }
+}
+
+/// From the legal moves' logits to a row for each position.
+fn by_action(batch: &Batch, scores: Vec<f32>) -> Array2<f32> {
+    let mut logits = Array2::from_elem((batch.positions(), batch.spec().actions), MASKED_LOGIT);
+    for ((&row, &action), score) in batch.owners().iter().zip(batch.actions()).zip(scores) {
+        logits[[row as usize, action.into()]] = score;
+    }
+    logits
 }
 
 impl<N: Network> Policy for NetworkPolicy<N> {
@@ -48,7 +54,10 @@ impl<N: Network> Policy for NetworkPolicy<N> {
     }
 
     fn logits(&self, observations: ArrayView2<u8>, masks: ArrayView2<i8>) -> Result<Array2<f32>> {
-        Ok(self.predict(observations, masks)?.0)
+        let batch = Batch::from_arrays(self.spec, observations, masks)?;
+        let (scores, moves) = (numbers(self.network.logits(&batch, &self.device))?, batch.actions().len());
+        ensure!(scores.len() == moves, "the network gave {} logits for {moves} legal moves", scores.len());
+        Ok(by_action(&batch, scores))
     }
 
     fn assess(

@@ -61,7 +61,7 @@ function chart({ width, height, x, y, formatY, xLabel, description }, marks) {
 
 // A table, or an entry for each of its rows where the page is too narrow for it.
 function drawCells(place, [headings, ...rows], colours) {
-  const name = (index) => [swatch(colours[index]), rows[index][0]];
+  const name = (index) => [html("span", { class: "name" }, swatch(colours[index]), rows[index][0])];
   const line = (row, index) => html("tr", {}, html("td", {}, ...name(index)), ...row.slice(1).map((cell) => html("td", {}, cell)));
   const table = html("table", {}, html("tr", {}, ...headings.map((heading) => html("th", {}, heading))), ...rows.map(line));
   const entry = (row, index) => {

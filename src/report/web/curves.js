@@ -42,7 +42,7 @@ function drawCurves() {
   const single = (chosen) =>
     layers.forEach((parts, index) => parts.forEach((part) => part.classList.toggle("faded", chosen >= 0 && index !== chosen)));
   series.forEach(({ name, colour: index, runs }, place) => {
-    const label = html("label", {}, boxes[place], swatch(index), runs > 1 ? `${name} (${runs} seeds)` : name);
+    const label = html("label", {}, boxes[place], swatch(index), runs > 1 ? `${name} (${runs}\u00a0seeds)` : name);
     label.onpointerenter = () => single(boxes[place].checked ? place : -1);
     label.onpointerleave = () => single(-1);
     byId("legend").append(label);

@@ -82,7 +82,7 @@ pub fn describe<S: Simd>(survey: &Survey<S>, actions: ActionSet, out: &mut MoveF
 
     let sequels = Sequels::new(game, schedule.wait);
     (*sequel, *sequel_burden) = Zeroable::zeroed();
-    for action in ActionSet(actions.0 % (1 << TRANSFER_TO_KING)).iter() {
+    for action in (ActionSet(actions.0 % (1 << TRANSFER_TO_KING)) & !sequels.fruitless_digs()).iter() {
         let pile = Some(usize::from(SOURCE[action])).filter(|&source| source < PILES);
         let [first, second] = sequels.of(action, pile);
         write_column(sequel, action, [first.cards, second.cards]);

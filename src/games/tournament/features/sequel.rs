@@ -1,10 +1,11 @@
 //! What follows a Tournament move as a matter of course: the builds that it sets off.
 
 use fearless_simd::prelude::*;
+use fearless_simd::{u8x16, u64x2, u64x8};
 
-use crate::games::lanes::{Lanes, LanesExt};
-use crate::games::tournament::rules::{PILE_TO_RESERVE, PILES};
-use crate::{Action, Assist, Game, Tournament};
+use crate::games::lanes::{Lanes, LanesExt, load, load_cards, table};
+use crate::games::tournament::rules::{PILE_ROOM, PILE_TO_RESERVE, PILES, SOURCES};
+use crate::{Action, ActionSet, Game, Tournament};
 
 /// The points at which a sequel is measured.
 pub const STAGES: usize = 2;
@@ -14,6 +15,7 @@ const GRADE: [u8; 14] = [0, 1, 2, 3, 4, 4, 5, 5, 5, 6, 6, 6, 6, 7];
 const SAME_RESERVES: u8 = 3;
 const SAME_BURDEN: u8 = 7;
 const LONGEST_STAY: u8 = 10;
+const BITS: [u8; 64] = table!(|index| 1 << (index % 8));
 
 /// Where a line of play stands against the position that it began in.
 #[derive(Clone, Copy, Default)]
@@ -26,7 +28,8 @@ pub struct Gain {
 
 /// Plays out sequels from a position whose unseen cards are [`Card::UNSEEN`](crate::card::Card::UNSEEN),
 /// which are never built.
-pub struct Sequels<'a> {
+pub struct Sequels<'a, S: Simd> {
+    simd: S,
     start: &'a Tournament,
     free_reserves: u8,
     burden: u8,
@@ -34,14 +37,32 @@ pub struct Sequels<'a> {
     stay: [u8; 64],
 }
 
-impl<'a> Sequels<'a> {
+impl<'a, S: Simd> Sequels<'a, S> {
     /// `wait` is by card.
     #[inline(always)]
-    pub fn new<S: Simd>(start: &'a Tournament, wait: Lanes<S>) -> Self {
+    pub fn new(start: &'a Tournament, wait: Lanes<S>) -> Self {
         let stay = (wait.min(LONGEST_STAY - 1) + 1).only(wait.simd_ne(0)).to_array();
-        let mut sequels = Self { start, free_reserves: start.free_reserves(), burden: 0, stay };
+        let mut sequels =
+            Self { simd: wait.simd, start, free_reserves: start.free_reserves(), burden: 0, stay };
         sequels.burden = sequels.burden_of(start);
         sequels
+    }
+
+    /// The moves to a reserve that lead to no build, and so have no sequel. Most are such, and finding
+    /// them all at once saves a mispredicted branch for each.
+    #[inline(always)]
+    pub fn fruitless_digs(&self) -> ActionSet {
+        let (simd, game) = (self.simd, self.start);
+        let (set, bits) = (u64x8::splat(simd, game.playable.0).to_bytes(), load(simd, &BITS));
+        let playable_in = |cards| members(set, bits, load_cards(simd, cards));
+        let (first, second) = game.piles.as_flattened().split_at(PILES / 2 * PILE_ROOM);
+        let playable = [playable_in(first), playable_in(second)];
+        ActionSet::select(PILE_TO_RESERVE, PILES, |pile| {
+            let (height, cards) = (game.heights[pile], playable[pile / 3] >> (pile % 3 * PILE_ROOM));
+            let under_top =
+                (cards & ((1 << height) - 1) >> 1) >> height.saturating_sub(self.free_reserves + 1);
+            (height > 1) & (under_top == 0)
+        })
     }
 
     #[inline(always)]
@@ -55,18 +76,39 @@ impl<'a> Sequels<'a> {
     pub fn of(&self, action: Action, pile: Option<usize>) -> [Gain; STAGES] {
         let mut game = *self.start;
         let mut gains = [Gain::default(); STAGES];
-        game.apply_assisted(action, |_, _| ());
+        match action {
+            ..SOURCES => game.build_directly(action),
+            _ => game.apply(action),
+        }
         if (PILE_TO_RESERVE..PILE_TO_RESERVE + PILES).contains(&action) && !game.dig(action - PILE_TO_RESERVE)
         {
             return gains;
         }
-        game.build_all();
+        self.build_all(&mut game);
         gains[0] = self.gain(&game);
         if pile.is_some_and(|pile| game.dig(pile)) {
-            game.build_all();
+            self.build_all(&mut game);
             gains[1] = self.gain(&game);
         }
         gains
+    }
+
+    /// Builds while it can, from the reserves first. The exposed cards stay in a register, since
+    /// reading them back just after one was written would stall.
+    #[inline(always)]
+    fn build_all(&self, game: &mut Tournament) {
+        let simd = self.simd;
+        let code = |source: usize| game.exposed.get(source).map_or(0, |card| card.code());
+        let (mut exposed, sources) =
+            (u8x16::from_fn(simd, code), u8x16::from_fn(simd, |source| source as u8));
+        let bits = u8x16::from_slice(simd, &BITS[..16]);
+        loop {
+            let set = u64x2::splat(simd, game.playable.0).to_bytes();
+            let Some(source) = members(set, bits, exposed).checked_ilog2() else { return };
+            game.build_directly(source as usize);
+            let uncovered = u8x16::splat(simd, game.exposed[source as usize].code());
+            exposed = sources.simd_eq(source as u8).select(uncovered, exposed);
+        }
     }
 
     #[inline(always)]
@@ -80,6 +122,13 @@ impl<'a> Sequels<'a> {
     }
 }
 
+/// A bit for each of `cards` that is in a set. Each 16 bytes of `set` start with it, and `bits` has [`BITS`].
+#[inline(always)]
+fn members<S: Simd, V: SimdInt<S, Element = u8, ByteVector = V>>(set: V, bits: V, cards: V) -> u64 {
+    let found = set.swizzle_dyn_within_blocks(cards >> 3) & bits.swizzle_dyn_within_blocks(cards & 7);
+    found.simd_ne(0).to_bitmask()
+}
+
 impl Tournament {
     /// Sets a pile's cards aside until one that can be built is on top, if the reserves allow.
     #[inline(always)]
@@ -87,13 +136,5 @@ impl Tournament {
         let Some(depth) = self.digging_depth(pile) else { return false };
         (0..depth).for_each(|_| self.apply(PILE_TO_RESERVE + pile));
         true
-    }
-
-    /// Builds while it can, from the reserves first.
-    #[inline(always)]
-    fn build_all(&mut self) {
-        while let Some(last_source) = self.reachable_builds().0.checked_ilog2() {
-            self.apply_assisted(last_source as usize, |_, _| ());
-        }
     }
 }

@@ -90,23 +90,33 @@ impl MoveScorer {
             TableLayout::new(if spec.per_move.is_empty() { &action } else { spec.per_move }),
         ]
     }
+
+    /// A vector for each position, and one for each legal move.
+    fn embed(&self, batch: &Batch) -> (Tensor<2>, Tensor<2>) {
+        let [position_layout, move_layout] = &*self.layouts;
+        let move_bytes = if batch.spec().per_move.is_empty() { batch.actions() } else { batch.move_bytes() };
+        let positions = sum_rows(self.position_table.val(), position_layout.lookups(batch.position_bytes()));
+        let moves = sum_rows(self.move_table.val(), move_layout.lookups(move_bytes));
+        (positions.clone(), relu(moves + batch.repeat_for_moves(positions)))
+    }
+
+    fn score(&self, moves: Tensor<2>) -> Tensor<1> {
+        dense(&self.move_logit, relu(dense(&self.move_hidden, moves))).flatten(0, 1)
+    }
 }
 
 impl Network for MoveScorer {
     fn forward(&self, batch: &Batch, _: &Device) -> Output {
-        let [position_layout, move_layout] = &*self.layouts;
-        let move_bytes = if batch.spec().per_move.is_empty() { batch.actions() } else { batch.move_bytes() };
-
-        let positions = sum_rows(self.position_table.val(), position_layout.lookups(batch.position_bytes()));
-        let moves = sum_rows(self.move_table.val(), move_layout.lookups(move_bytes));
-        let moves = relu(moves + batch.repeat_for_moves(positions.clone()));
-        let hidden = relu(dense(&self.move_hidden, moves.clone()));
-        let logits = dense(&self.move_logit, hidden);
-
+        let (positions, moves) = self.embed(batch);
+        let logits = self.score(moves.clone());
         let pooled = sum_rows(moves, RowLists::consecutive(batch.bounds()));
         let summary =
-            relu(self.position_hidden.forward(relu(positions)) + self.pooled_hidden.forward(pooled));
-        Output { logits: logits.flatten(0, 1), values: self.value.forward(summary).flatten(0, 1) }
+            relu(dense(&self.position_hidden, relu(positions)) + dense(&self.pooled_hidden, pooled));
+        Output { logits, values: dense(&self.value, summary).flatten(0, 1) }
+    }
+
+    fn logits(&self, batch: &Batch, _: &Device) -> Tensor<1> {
+        self.score(self.embed(batch).1)
     }
 
     fn architecture(&self) -> serde_json::Value {

@@ -1,5 +1,6 @@
 //! Tensor operations of this project's own. Each is fast on the CPU, and has a plain form for other devices.
 
+pub mod products;
 mod row_lists;
 mod row_products;
 mod row_sums;

@@ -3,6 +3,8 @@
 //! Burn's picks its order of additions by the matrices' sizes. The last bit of a logit, and so the
 //! choice between two nearly equal moves, would then depend on which other games share the batch.
 
+use std::borrow::Cow;
+
 use burn::backend::flex::FlexTensor;
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Backend, Dispatch, Flex, TensorMetadata, backend_extension};
@@ -10,8 +12,7 @@ use burn::nn::Linear;
 use burn::tensor::{Device, Tensor, TensorData};
 use fearless_simd::{Level, dispatch};
 
-/// Rows that are worked on together, to keep several additions in flight.
-const ROWS: usize = 4;
+use super::products::{LANES, add_product};
 
 /// A linear layer over rows.
 pub fn dense(layer: &Linear, inputs: Tensor<2>) -> Tensor<2> {
@@ -43,56 +44,30 @@ impl RowProducts for Flex {
 }
 
 fn multiply(inputs: &FlexTensor, weights: &FlexTensor) -> FlexTensor {
-    let (rows, [depth, width]) = (inputs.shape()[0], weights.shape().dims());
+    let (rows, [_, width]) = (inputs.shape()[0], weights.shape().dims());
     let [inputs, weights] =
         [inputs, weights].map(|tensor| tensor.as_slice::<f32>().expect("the tensor is contiguous"));
-    let mut products = vec![0.0; rows * width];
-    dispatch!(Level::new(), _simd => {
-        for (inputs, products) in inputs.chunks(ROWS * depth).zip(products.chunks_mut(ROWS * width)) {
-            let done = strips::<32>(inputs, weights, products, width, 0);
-            let done = strips::<16>(inputs, weights, products, width, done);
-            strips::<1>(inputs, weights, products, width, done);
-        }
-    });
-    FlexTensor::from_data(TensorData::new(products, [rows, width]))
+    // Columns of zeros fill the last vector, and are dropped again.
+    let padded = width.next_multiple_of(LANES);
+    let mut products = vec![0.0; rows * padded];
+    let weights = with_width(weights.into(), width, padded);
+    dispatch!(Level::new(), simd => add_product(simd, &mut products, inputs, &weights, padded));
+    FlexTensor::from_data(TensorData::new(
+        with_width(products.into(), padded, width).into_owned(),
+        [rows, width],
+    ))
 }
 
-/// For up to [`ROWS`] rows, does as many strips of `N` columns as fit from `column` on, and returns
-/// the first column left.
-#[inline(always)]
-fn strips<const N: usize>(
-    inputs: &[f32],
-    weights: &[f32],
-    products: &mut [f32],
-    width: usize,
-    mut column: usize,
-) -> usize {
-    let depth = weights.len() / width;
-    // A short last group works on its last row again.
-    let rows: [&[f32]; ROWS] =
-        std::array::from_fn(|row| &inputs[(row * depth).min(inputs.len() - depth)..][..depth]);
-    while column + N <= width {
-        let [mut first, mut second, mut third, mut fourth] = [[0.0; N]; ROWS];
-        for index in 0..depth {
-            let weights = &weights[index * width + column..][..N];
-            add_scaled(&mut first, weights, rows[0][index]);
-            add_scaled(&mut second, weights, rows[1][index]);
-            add_scaled(&mut third, weights, rows[2][index]);
-            add_scaled(&mut fourth, weights, rows[3][index]);
-        }
-        for (products, sum) in products.chunks_exact_mut(width).zip([first, second, third, fourth]) {
-            products[column..][..N].copy_from_slice(&sum);
-        }
-        column += N;
+/// A matrix of `width` columns, cut or padded with zeros to `wanted`.
+fn with_width(matrix: Cow<'_, [f32]>, width: usize, wanted: usize) -> Cow<'_, [f32]> {
+    if wanted == width {
+        return matrix;
     }
-    column
-}
-
-#[inline(always)]
-fn add_scaled<const N: usize>(sum: &mut [f32; N], weights: &[f32], input: f32) {
-    for index in 0..N {
-        sum[index] += input * weights[index];
+    let mut result = vec![0.0; matrix.len() / width * wanted];
+    for (row, given) in result.chunks_exact_mut(wanted).zip(matrix.chunks_exact(width)) {
+        row.iter_mut().zip(given).for_each(|(number, given)| *number = *given);
     }
+    result.into()
 }
 
 #[cfg(test)]

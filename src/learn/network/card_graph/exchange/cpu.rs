@@ -10,9 +10,9 @@ use burn::tensor::TensorData;
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::products::{add_product, add_transposed_product};
 use super::sweeps::{Head, Signals};
 use super::{LANES, MESSAGES, Nodes, SIGNALS};
+use crate::learn::network::ops::products::{add_product, add_transposed_product};
 
 /// The cards, the shifts, and the weights that send and that receive.
 pub type Inputs = [FlexTensor; 4];

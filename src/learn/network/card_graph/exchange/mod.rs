@@ -16,7 +16,6 @@
 
 mod cpu;
 mod plain;
-mod products;
 mod sweeps;
 
 use std::sync::Arc;
@@ -31,8 +30,7 @@ use burn::backend::{Autodiff, Backend, Dispatch, Flex, backend_extension};
 use burn::tensor::{Device, Tensor};
 
 use super::reader::Nodes;
-
-pub const LANES: usize = 16;
+pub use crate::learn::network::ops::products::LANES;
 
 pub const OWN: usize = 0;
 pub const FROM_UNDER: usize = 1;

@@ -6,7 +6,7 @@
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::LANES;
+pub const LANES: usize = 16;
 
 /// `out += left * right`, where `out` and `right` have `width` columns.
 #[inline(always)]
