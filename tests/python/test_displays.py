@@ -8,10 +8,28 @@ import shutil
 import time
 
 import pytest
-from conftest import COMMAND, run, run_json
+from conftest import COMMAND, TINY, run, run_json
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def in_chromium(page):
+    """The elements that the page has drawn."""
+    if not shutil.which("chromium"):
+        pytest.skip("needs Chromium")
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
+    profile = f"--user-data-dir={page.parent}/profile"
+    dom = run(*flags.split(), profile, page.as_uri(), program="chromium", timeout=120)
+    return re.sub(r"<script.*?</script>", "", dom, flags=re.DOTALL)
+
+
+def test_a_comparison_has_a_curve_a_band_and_a_colour_for_each_group(tmp_path):
+    flags = ["--vary=ppo.entropy=0,0.1,0.2,0.3,0.4,0.5,0.6,0.7", "--seeds=2", "--steps=4096", *TINY]
+    run("sweep", "ten-across-classic", *flags, "--out", tmp_path / "runs", "--report", tmp_path / "report.html")
+    drawn = in_chromium(tmp_path / "report.html")
+    assert drawn.count("<polyline") == drawn.count("<polygon") == 8
+    assert len(set(re.findall(r'class="swatch" style="(.*?)"', drawn))) == 8 and "ppo.entropy=0.7" in drawn
+
+
 def test_the_report_draws_itself_and_names_stay_text(trained, tmp_path):
     hostile = tmp_path / "<" / "script><img src=x onerror=document.title='owned'> /*DATA*/ <!--"
     shutil.copytree(trained, hostile)
@@ -21,12 +39,7 @@ def test_the_report_draws_itself_and_names_stay_text(trained, tmp_path):
 
     # Step through the first game to its end, as a reader would.
     page.write_text(page.read_text() + "<script>for (let i = 0; i < 999; i++) byId('next').click()</script>")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
-    dom = run(
-        *flags.split(), f"--user-data-dir={tmp_path}/profile", page.as_uri(), program="chromium", timeout=120
-    )
-    drawn = re.sub(r"<script.*?</script>", "", dom, flags=re.DOTALL)
+    drawn = in_chromium(page)
     assert "<title>tournament: 3,000 deals</title>" in drawn and "<img" not in drawn
     assert "&lt;/script&gt;&lt;img src=x" in drawn and f"<td>{results[1]['wins']}/3000</td>" in drawn
     assert drawn.count("<polyline") == 1 and drawn.count("<option") == 8 and drawn.count("<rect") == 2 * 104
@@ -71,6 +84,8 @@ def test_a_person_can_play_undo_ask_and_save(terminal, tmp_path):
     assert terminal.has_colour()
     terminal.expect("move 1", "Enter")
     assert terminal.expect("move 0", "u") == start
+    terminal.expect("rules and notation of tournament", "?")
+    terminal.expect("deal 1, move 0", "x")
     terminal.expect("Hint", "h")
     terminal.expect("Saved to games.jsonl", "Enter", "s")
     terminal.expect("status 0", "q")

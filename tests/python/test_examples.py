@@ -127,7 +127,7 @@ def test_the_tutorials_commands_run(tmp_path):
             run(*words[6:], program=BUILD / "examples" / words[4], cwd=tmp_path)
         else:
             assert words[:2] in (["cargo", "install"], ["pip", "install"], ["tensorboard", "--logdir"])
-    assert ran == {"train", "eval", "play", "export"}
+    assert ran == {"train", "sweep", "eval", "play", "export"}
     assert "won" in run(
         "-c", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], program=sys.executable, cwd=tmp_path
     )
@@ -142,9 +142,8 @@ def test_each_commands_help_has_an_example_with_its_own_flags(name):
     assert all(word in text for word in shown.split() if word.startswith("--"))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/experiments.md"])
 def test_the_python_in_the_docs_runs(tmp_path, page):
-    run("export", "pretrained", "--game", "tournament", "--out", tmp_path / "model.onnx")
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
     run("-W", "error::UserWarning", "-c", "\n".join(blocks), program=sys.executable, cwd=tmp_path)
