@@ -2,11 +2,13 @@
 //!
 //! RTen keeps booleans as integers, and casts to them as to integers: 0.5 would be false, and 7 would
 //! stay 7. It also has no comparisons of 8-bit numbers, such as `mask == 0`.
+//!
+//! In our own exports, it shortens the lists of [`Graph::needed`](crate::learn::network::onnx::Graph::needed).
 
 use std::collections::HashSet;
 
 use crate::learn::network::onnx::format::{Graph, Node};
-use crate::learn::network::onnx::{Attribute, DataType};
+use crate::learn::network::onnx::{Attribute, DataType, NEEDED};
 
 const COMPARISONS: [&str; 5] = ["Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"];
 
@@ -49,7 +51,14 @@ impl Adapter {
                 self.bytes.extend(node.output.clone());
             }
             let nodes = &mut graph.node;
-            if node.op_type == "Cast" && element == Some(DataType::Bool as i64) {
+            // A tool that fixes the batch may have removed the flags.
+            let is_computed =
+                |name: &&str| nodes.iter().flat_map(|node| &node.output).any(|output| output == name);
+            if let Some(flags) = node.name.strip_prefix(NEEDED).filter(is_computed) {
+                let indices = self.add(nodes, "NonZero", vec![flags.into()], &[]);
+                let flat = self.add(nodes, "Constant", vec![], &[("value_ints", Attribute::Integers(&[-1]))]);
+                node = Node::new("Reshape", vec![indices, flat], &[], node.output);
+            } else if node.op_type == "Cast" && element == Some(DataType::Bool as i64) {
                 let number = self.cast(nodes, node.input, DataType::Float);
                 let zero = self.add(nodes, "Constant", vec![], &[("value_float", Attribute::Float(0.0))]);
                 let is_zero = self.add(nodes, "Equal", vec![number, zero], &[]);

@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use self::signature::{Input, Signature};
 use self::threads::Threads;
 use super::ModelInfo;
-use super::network::onnx::{DataType, SCORED_MOVES};
+use super::network::onnx::DataType;
 use super::network::{MASKED_LOGIT, check_inputs};
 use crate::agents::Policy;
 use crate::env::TrainedOn;
@@ -24,9 +24,10 @@ use crate::error::ensure;
 use crate::interrupt::{self, Interrupt};
 use crate::{Encoding, Env, EnvConfig, Error, GameSpec, ObservationSpec, Result, Solitaire};
 
-/// A model with a dynamic batch always gets this many rows. Its tensors then fit a core's cache, and its
-/// arithmetic is the same however many positions were asked for.
-const ROWS_AT_ONCE: usize = 16;
+/// A model with a dynamic batch gets at most this many rows, so that its tensors stay near a core's cache.
+const MOST_ROWS: usize = 32;
+/// It gets a multiple of this many, so that its arithmetic is the same however many were asked for.
+const ROW_STEP: usize = 4;
 
 /// What is known of an ONNX file.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,8 +61,6 @@ pub struct OnnxPolicy {
     path: PathBuf,
     model: rten::Model,
     signature: Signature,
-    /// See [`Graph::scored_moves`](super::network::onnx::Graph::scored_moves).
-    scored_moves: Option<NodeId>,
     info: OnnxInfo,
     threads: Threads,
 }
@@ -87,11 +86,7 @@ impl OnnxPolicy {
         // The optimiser would start a thread for each core, and wait for those in vain in a forked child.
         let load = || ModelOptions::with_all_ops().enable_optimization(false).load(bytes);
         let model = guarded(load).map_err(|error| located(error.at("the ONNX runtime cannot load it")))?;
-        // A tool that fixes the batch may have worked the list into other constants.
-        let has_own_list = info.model.is_some() && signature.fixed_batch.is_none();
-        let scored_moves = model.find_node(SCORED_MOVES).filter(|_| has_own_list);
-        let policy =
-            Self { path: path.into(), model, signature, scored_moves, info, threads: Threads::default() };
+        let policy = Self { path: path.into(), model, signature, info, threads: Threads::default() };
 
         let config = EnvConfig { observation: policy.encoding(), ..EnvConfig::default() };
         let env = Env::<G>::new(game.rules::<G>()?, config)?;
@@ -116,13 +111,17 @@ impl OnnxPolicy {
     fn predict(&self, observations: ArrayView2<u8>, masks: ArrayView2<i8>, outputs: usize) -> Result<Answer> {
         check_inputs(&self.spec(), observations, masks)?;
         let outputs = &self.model.output_ids()[..outputs.min(self.model.output_ids().len())];
-        let (count, at_once) = (masks.nrows(), self.signature.fixed_batch.unwrap_or(ROWS_AT_ONCE));
+        let (count, at_once) = (masks.nrows(), self.signature.fixed_batch.unwrap_or(MOST_ROWS));
         let interrupt = Interrupt::current();
         let parts = self.threads.run(|options| {
             let run = |first: usize| {
                 interrupt.watch(interrupt::check)?;
                 // Copies of the last row fill the last part.
-                let rows: Vec<usize> = (first..first + at_once).map(|row| row.min(count - 1)).collect();
+                let size = self
+                    .signature
+                    .fixed_batch
+                    .unwrap_or(at_once.min(count - first).next_multiple_of(ROW_STEP));
+                let rows: Vec<usize> = (first..first + size).map(|row| row.min(count - 1)).collect();
                 let answer = self.run(
                     &observations.select(Axis(0), &rows),
                     &masks.select(Axis(0), &rows),
@@ -168,15 +167,7 @@ impl OnnxPolicy {
         let feed = |(input, value): (&Input, Value)| {
             Ok((self.model.node_id(&input.name).map_err(Error::invalid)?, value.into()))
         };
-        let mut inputs = inputs.into_iter().map(feed).collect::<Result<Vec<_>>>()?;
-        if let Some(scored_moves) = self.scored_moves {
-            let legal: Vec<i32> =
-                masks.iter().zip(0..).filter(|&(&mask, _)| mask != 0).map(|(_, index)| index).collect();
-            inputs.push((
-                scored_moves,
-                Value::from_shape([legal.len()], legal).map_err(Error::invalid)?.into(),
-            ));
-        }
+        let inputs = inputs.into_iter().map(feed).collect::<Result<Vec<_>>>()?;
         let results = guarded(|| self.model.run(inputs, outputs, Some(options.clone())))
             .map_err(|error| error.at(format_args!("the ONNX runtime cannot run it on a batch of {rows}")))?;
 

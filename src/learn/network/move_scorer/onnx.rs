@@ -6,7 +6,7 @@ use crate::learn::network::onnx::{DataType, Graph, Output};
 pub fn describe(network: &MoveScorer, graph: &Graph) -> Output {
     let (spec, [position_layout, move_layout]) = (graph.spec(), &*network.layouts);
     let (actions, hidden) = (spec.actions as i64, network.sizes.hidden as i64);
-    let scored = graph.scored_moves();
+    let scored = graph.needed(graph.mask());
     let owners = graph.apply("Div", &[scored, graph.integer(actions)]);
     let move_bytes = if spec.per_move.is_empty() {
         let action = graph.sub(scored, graph.mul(owners, graph.integer(actions)));
@@ -24,15 +24,9 @@ pub fn describe(network: &MoveScorer, graph: &Graph) -> Output {
     let moves = graph.relu(graph.add(moves, graph.gather(positions, owners, 0)));
     let scores = graph.linear(&network.move_logit, graph.relu(graph.linear(&network.move_hidden, moves)));
 
-    // From a row for each scored move to one for every position and action.
-    let spread = |rows, width| {
-        let all_moves = graph.apply("Shape", &[graph.reshape(graph.mask(), &[-1])]);
-        let shape = graph.concat(&[all_moves, graph.integers([width])], 0);
-        let zeros = graph.apply("Expand", &[graph.scalar(0.0), shape]);
-        graph.apply("ScatterND", &[zeros, graph.reshape(scored, &[-1, 1]), rows])
-    };
+    let spread = |rows, width| graph.spread(rows, width, scored, graph.mask());
     // This layer has no bias, so it can come before the sum over the legal moves.
-    let pooled = spread(graph.linear(&network.pooled_hidden, moves), hidden);
+    let pooled = spread(graph.linear(&network.pooled_hidden, moves), network.sizes.hidden);
     let pooled = graph.matmul(
         graph.reshape(graph.mask(), &[-1, 1, actions]),
         graph.reshape(pooled, &[-1, actions, hidden]),

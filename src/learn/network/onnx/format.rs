@@ -87,7 +87,7 @@ pub struct Node {
     #[prost(string, repeated, tag = "2")]
     pub output: Vec<String>,
     #[prost(string, tag = "3")]
-    name: String,
+    pub name: String,
     #[prost(string, tag = "4")]
     pub op_type: String,
     #[prost(message, repeated, tag = "5")]

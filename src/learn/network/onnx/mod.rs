@@ -19,8 +19,8 @@ use self::format::Node;
 use super::{MASKED_LOGIT, Network, TableLayout, numbers};
 use crate::{Error, ObservationSpec, Result};
 
-/// The name of [`Graph::scored_moves`] in a file.
-pub(in crate::learn) const SCORED_MOVES: &str = "scored_moves";
+/// The operator behind [`Graph::needed`] has this name, followed by that of its flags.
+pub(in crate::learn) const NEEDED: &str = "needed_of/";
 
 /// A tensor in a [`Graph`]: a constant or an operator's result.
 #[derive(Clone, Copy, Debug)]
@@ -29,9 +29,8 @@ pub struct Value(usize);
 impl Value {
     const OBSERVATION: Self = Self(0);
     const MASK: Self = Self(1);
-    const SCORED_MOVES: Self = Self(2);
     /// By the number of each of those.
-    const NAMES: [&str; 3] = ["observation_floats", "action_mask_floats", SCORED_MOVES];
+    const NAMES: [&str; 2] = ["observation_floats", "action_mask_floats"];
 
     fn name(self) -> String {
         Self::NAMES.get(self.0).map_or_else(|| format!("value_{}", self.0), |&name| name.to_owned())
@@ -51,7 +50,6 @@ pub struct Graph {
     proto: RefCell<format::Graph>,
     spec: ObservationSpec,
     values: Cell<usize>,
-    has_scored_moves: Cell<bool>,
 }
 
 /// The bytes of a network's ONNX file.
@@ -85,7 +83,7 @@ impl Graph {
             let to = [("to", Attribute::Integer(DataType::Float as i64))];
             proto.node.push(Node::new("Cast", vec![name.into()], &to, vec![floats.name()]));
         }
-        Self { proto: proto.into(), spec, values: Value::NAMES.len().into(), has_scored_moves: false.into() }
+        Self { proto: proto.into(), spec, values: Value::NAMES.len().into() }
     }
 
     /// The layout of the observations.
@@ -108,24 +106,30 @@ impl Graph {
         self.gather(self.apply("Shape", &[Value::OBSERVATION]), self.integer(0), 0)
     }
 
-    /// The integers from 0 up, one for each position: `[batch]`.
-    pub fn batch_indices(&self) -> Value {
-        self.apply("Range", &[self.integer(0), self.batch_size(), self.integer(1)])
+    /// The integers from 0 up, one for each number of `input`.
+    pub fn indices(&self, input: Value) -> Value {
+        self.apply("Range", &[self.integer(0), self.apply("Size", &[input]), self.integer(1)])
     }
 
-    /// The moves that need a logit, each as the integer `position * actions + action`.
+    /// The indices of the flattened `flags` that need working out: those that are not 0, or more.
     ///
-    /// In the file these are all the moves, legal or not, so that the shape is fixed. The runtime of
-    /// this library puts just the legal ones in their place. A graph that starts from this list, and
-    /// gives the same answer for either, is thus portable and here also quick.
-    pub fn scored_moves(&self) -> Value {
-        if !self.has_scored_moves.replace(true) {
-            let actions = self.spec.actions as i64;
-            let first = self.mul(self.reshape(self.batch_indices(), &[-1, 1]), self.integer(actions));
-            let all = self.add(first, self.integers(0..actions));
-            self.add_node("Reshape", &[all, self.integers([-1])], &[], &[Value::SCORED_MOVES]);
-        }
-        Value::SCORED_MOVES
+    /// In the file these are all the indices, so that the shape is fixed. The runtime of this library
+    /// leaves out those of the zeros. A graph that gives the same answer for either list is thus
+    /// portable, and here also quick.
+    pub fn needed(&self, flags: Value) -> Value {
+        let flags = self.reshape(flags, &[-1]);
+        let all = self.indices(flags);
+        let mut proto = self.proto.borrow_mut();
+        proto.node.last_mut().expect("an operator was just added").name = format!("{NEEDED}{}", flags.name());
+        all
+    }
+
+    /// A matrix with a row for each number of `like`: `rows`, which have this `width`, at `indices`, and else zeros.
+    pub fn spread(&self, rows: Value, width: usize, indices: Value, like: Value) -> Value {
+        let count = self.apply("Shape", &[self.reshape(like, &[-1])]);
+        let zeros = self
+            .apply("Expand", &[self.scalar(0.0), self.concat(&[count, self.integers([width as i64])], 0)]);
+        self.apply("ScatterND", &[zeros, self.reshape(indices, &[-1, 1]), rows])
     }
 
     /// The counterpart of [`Batch::scaled_observations`](super::Batch::scaled_observations).
@@ -320,16 +324,28 @@ impl Graph {
         indices
     }
 
-    /// The sum of the embeddings of the bytes along the last axis, as with [`TableLayout::lookups`].
+    /// For each row of `bytes`, the sum of their embeddings, as with [`TableLayout::lookups`].
     /// The bytes are floats, and are rounded down.
     pub fn embed(&self, table: Tensor<2>, layout: &TableLayout, bytes: Value) -> Value {
+        /// The embeddings of all the bytes at once would take many times the memory.
+        const BYTES_AT_ONCE: usize = 8;
         let list = |numbers: Vec<f32>| self.floats(&[numbers.len()], &numbers);
         let highs = list(layout.highs().iter().map(|&high| high.into()).collect());
         let first_rows = list(layout.first_rows().iter().map(|&row| row as f32).collect());
-        let rows = self.cast(self.add(self.min(bytes, highs), first_rows), DataType::Int64);
-        // A byte at a time: all the embeddings at once would take many times the memory.
-        let table = self.weights(table);
-        let embedding = |byte| self.gather(table, self.gather(rows, self.integer(byte), -1), 0);
-        (1..layout.highs().len() as i64).fold(embedding(0), |sum, byte| self.add(sum, embedding(byte)))
+        let rows =
+            self.transpose(self.cast(self.add(self.min(bytes, highs), first_rows), DataType::Int64), &[1, 0]);
+        let ([_, width], table, length) = (table.dims(), self.weights(table), layout.highs().len());
+        let sum_from = |first: usize| {
+            let count = BYTES_AT_ONCE.min(length - first);
+            let embeddings = self.gather(table, self.slice(rows, 0, first..first + count), 0);
+            self.matmul(
+                self.floats(&[1, count], &vec![1.0; count]),
+                self.reshape(embeddings, &[count as i64, -1]),
+            )
+        };
+        let sums = (BYTES_AT_ONCE..length)
+            .step_by(BYTES_AT_ONCE)
+            .fold(sum_from(0), |sum, first| self.add(sum, sum_from(first)));
+        self.reshape(sums, &[-1, width as i64])
     }
 }

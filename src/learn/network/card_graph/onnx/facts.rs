@@ -53,7 +53,7 @@ pub struct Table<'a> {
 }
 
 /// The same constants in a row for each position.
-fn for_each_position(g: &Graph, constants: Value) -> Value {
+pub fn for_each_position(g: &Graph, constants: Value) -> Value {
     g.add(g.mul(g.slice(g.observation(), 1, 0..1), g.scalar(0.0)), constants)
 }
 
@@ -152,7 +152,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// `[nodes, batch, facts]`, in the order of the structure's `card_layout`.
+    /// `[batch * nodes, facts]`, in the order of the structure's `card_layout`.
     pub fn card_facts(&self) -> Value {
         let Self { graph: g, structure, nodes, stack, level, under, over, slot, .. } = *self;
         let by_node = |entry: &dyn Fn(usize) -> usize| list(g, (0..nodes).map(entry));
@@ -172,7 +172,8 @@ impl<'a> Table<'a> {
         }
         facts.extend([g.apply("Sum", &built), self.related_cards()]);
         let count = structure.card_layout.highs().len();
-        g.transpose(g.reshape(g.concat(&facts, 1), &[-1, count as i64, nodes as i64]), &[2, 0, 1])
+        let by_fact = g.reshape(g.concat(&facts, 1), &[-1, count as i64, nodes as i64]);
+        g.reshape(g.transpose(by_fact, &[0, 2, 1]), &[-1, count as i64])
     }
 
     /// The fact for each of [`RANK_OFFSETS`], end to end.

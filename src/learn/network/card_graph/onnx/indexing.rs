@@ -41,22 +41,7 @@ pub fn flipped(g: &Graph, matrix: Value) -> Value {
     g.transpose(matrix, &[1, 0])
 }
 
-/// Finds rows in tables that go by entry, then by position, then by group.
-pub struct Rows<'a> {
-    graph: &'a Graph,
-    positions: Value,
-    count: Value,
-}
-
-impl<'a> Rows<'a> {
-    pub fn new(graph: &'a Graph) -> Self {
-        Self { graph, positions: graph.batch_indices(), count: graph.batch_size() }
-    }
-
-    /// The integer row of each of `entries`, which are `[n, batch]` or `[n, 1]`, in a table with this many `groups`.
-    pub fn of(&self, entries: Value, groups: usize, group: Value) -> Value {
-        let g = self.graph;
-        let [entries, group] = [entries, group].map(|floats| g.cast(floats, DataType::Int64));
-        g.add(g.mul(g.add(g.mul(entries, self.count), self.positions), g.integer(groups as i64)), group)
-    }
+/// `indices * stride + offset` as integers, which can be larger than a float counts.
+pub fn strided(g: &Graph, indices: Value, stride: Value, offset: Value) -> Value {
+    g.add(g.mul(g.cast(indices, DataType::Int64), stride), offset)
 }
