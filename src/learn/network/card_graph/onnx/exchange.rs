@@ -3,6 +3,8 @@
 //! Signals are a table with a row for each card and group. They reach the order that a sweep needs in one
 //! `Gather`. Those of the blank row are zeros.
 
+use std::ops::Range;
+
 use burn::nn::Linear;
 use burn::tensor::{Device, Int, Tensor};
 
@@ -13,10 +15,10 @@ use super::super::exchange::{
 };
 use super::super::facts::Structure;
 use super::facts::{Table, for_each_position};
-use super::indexing::{clip, columns, flipped, list, look_up, strided};
+use super::indexing::{Selection, clip, columns, flipped, list, look_up, strided};
 use super::rows::Rows;
 use super::{CARDS, RANKS};
-use crate::learn::network::onnx::{Graph, Value};
+use crate::learn::network::onnx::{DataType, Graph, Value};
 
 const DIRECTIONS: usize = 2;
 
@@ -32,10 +34,15 @@ pub struct Exchange<'a> {
     rows: &'a Rows<'a>,
     heads: usize,
     own: Value,
-    /// By row and direction: the signals of the neighbour in its stack that it hears from.
+    /// By row: one more than each row's position, or 0 for the blank row.
+    shift_rows: Value,
+    /// A *listener* is a card with a direction in its stack from which it hears a neighbour. By listener:
+    /// that neighbour's signals,
     stack: Route,
-    /// By row and direction: the one that lies 1, 2, 4 and so on cards before it, or else a blank one.
+    /// and the listener that lies 1, 2, 4 and so on cards that way, or else the blank one.
     links: Vec<Value>,
+    /// By row and direction: its listener.
+    from_stack: Value,
     /// For each copy: its route along the suits, by step, direction, suit and position; and its messages to
     /// the other copies.
     suits: Vec<(Route, Value)>,
@@ -53,12 +60,17 @@ impl<'a> Exchange<'a> {
         let neighbours = [(table.is_on_another, -1.0), (table.is_under_another, 1.0)]
             .map(|(is_linked, step)| g.mul(g.add(rows.numbers, g.scalar(step)), rows.column(is_linked)));
         let (neighbours, flat) = (g.concat(&neighbours, 1), |matrix| g.reshape(matrix, &[-1]));
+        let hears = g.min(neighbours, g.scalar(1.0));
+        let listeners = Selection::new(g, hears);
+        let from_stack = flat(g.cast(listeners.numbers_at(g, listeners.indices, hears), DataType::Int64));
+        let of_listeners = |by_row_and_direction| g.gather(flat(by_row_and_direction), listeners.indices, 0);
         let stack = Route {
-            messages: flat(signal(neighbours, &[FROM_UNDER, FROM_OVER])),
-            gates: flat(signal(neighbours, &[STACK_GATE])),
+            messages: of_listeners(signal(neighbours, &[FROM_UNDER, FROM_OVER])),
+            gates: of_listeners(signal(neighbours, &[STACK_GATE])),
         };
+        let next = of_listeners(strided(g, neighbours, g.integer(DIRECTIONS as i64), g.integers([0, 1])));
         let longest = structure.rooms.iter().copied().max().unwrap_or(1);
-        let mut links = vec![flat(strided(g, neighbours, g.integer(DIRECTIONS as i64), g.integers([0, 1])))];
+        let mut links = vec![g.gather(from_stack, next, 0)];
         while 1 << links.len() < longest - 1 {
             links.push(g.gather(links[links.len() - 1], links[links.len() - 1], 0));
         }
@@ -94,38 +106,48 @@ impl<'a> Exchange<'a> {
             rows,
             heads,
             own: signal(rows.numbers, &[OWN]),
+            shift_rows: g.mul(g.add(rows.owners, g.integer(1)), flat(g.cast(rows.is_card, DataType::Int64))),
             stack,
             links,
+            from_stack,
             suits: suits.collect(),
             from_suit,
         }
     }
 
-    /// The cards' vectors after a round. The blank row's is zeros.
+    /// The cards' vectors after a round. The blank row's is zeros, before and after.
     pub fn apply(&self, round: &Round, cards: Value, position: Value) -> Value {
-        let (g, &Rows { owners, is_card, .. }, lanes) = (self.graph, self.rows, (self.heads * LANES) as i64);
-        let by_group = self.lanes_by_group(SIGNALS);
-        let weights = |layer: &Linear| g.weights(layer.weight.val().select(1, by_group.clone()));
-        let bias = round.shift.bias.as_ref().map(|bias| g.weights(bias.val().select(0, by_group.clone())));
+        let (g, lanes) = (self.graph, self.heads * LANES);
+        let columns = self.lanes_of(0..SIGNALS, SIGNALS);
+        let weights = |layer: &Linear| g.weights(layer.weight.val().select(1, columns.clone()));
+        let bias = round.shift.bias.as_ref().map(|bias| g.weights(bias.val().select(0, columns.clone())));
         let shifts =
             bias.into_iter().fold(g.matmul(position, weights(&round.shift)), |sum, bias| g.add(sum, bias));
-        let signals = g.add(g.matmul(cards, weights(&round.send)), g.gather(shifts, owners, 0));
-        let signals = g.reshape(g.mul(signals, is_card), &[-1, lanes]);
+        let shifts = g.concat(&[g.floats(&[1, SIGNALS * lanes], &vec![0.0; SIGNALS * lanes]), shifts], 0);
+        let signals = g.add(g.matmul(cards, weights(&round.send)), g.gather(shifts, self.shift_rows, 0));
+        let signals = g.reshape(signals, &[-1, lanes as i64]);
 
+        let from_suit =
+            g.gather(g.reshape(self.along_suits(signals), &[-1, lanes as i64]), self.from_suit, 0);
         let received = [
-            g.relu(g.gather(signals, self.own, 0)),
-            g.reshape(self.along_stacks(signals), &[-1, DIRECTIONS as i64, lanes]),
-            g.gather(g.reshape(self.along_suits(signals), &[-1, lanes]), self.from_suit, 0),
+            (OWN..FROM_UNDER, g.relu(g.gather(signals, self.own, 0))),
+            (FROM_UNDER..FROM_LOWER, g.gather(self.along_stacks(signals), self.from_stack, 0)),
+            (FROM_LOWER..MESSAGES, from_suit),
         ];
-        let received = g.reshape(g.concat(&received, 1), &[-1, MESSAGES as i64 * lanes]);
-        let receive = g.weights(round.receive.weight.val().select(0, self.lanes_by_group(MESSAGES)));
-        g.mul(g.add(g.matmul(received, receive), cards), is_card)
+        let changes = received.map(|(groups, received)| {
+            let received = g.reshape(received, &[-1, (groups.len() * lanes) as i64]);
+            g.matmul(
+                received,
+                g.weights(round.receive.weight.val().select(0, self.lanes_of(groups, MESSAGES))),
+            )
+        });
+        g.mul(changes.into_iter().fold(cards, |sum, change| g.add(change, sum)), self.rows.is_card)
     }
 
-    /// Where each group's lanes are in the network, which keeps a head's `groups` together.
-    fn lanes_by_group(&self, groups: usize) -> Tensor<1, Int> {
+    /// Where the lanes of some groups are in the network, which keeps `per_head` groups together.
+    fn lanes_of(&self, groups: Range<usize>, per_head: usize) -> Tensor<1, Int> {
         let firsts =
-            (0..groups).flat_map(|group| (0..self.heads).map(move |head| (head * groups + group) * LANES));
+            groups.flat_map(|group| (0..self.heads).map(move |head| (head * per_head + group) * LANES));
         let lanes: Vec<i32> = firsts.flat_map(|first| first..first + LANES).map(|lane| lane as i32).collect();
         Tensor::from_data(lanes.as_slice(), &Device::flex())
     }
@@ -136,7 +158,7 @@ impl<'a> Exchange<'a> {
         clip(g, g.add(signal, resting), 0.0, 1.0)
     }
 
-    /// What reaches each card from each direction. Each pass doubles the reach.
+    /// What reaches each listener. Each pass doubles the reach.
     fn along_stacks(&self, signals: Value) -> Value {
         let g = self.graph;
         let mut received = g.relu(g.gather(signals, self.stack.messages, 0));

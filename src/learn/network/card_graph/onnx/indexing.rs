@@ -45,3 +45,24 @@ pub fn flipped(g: &Graph, matrix: Value) -> Value {
 pub fn strided(g: &Graph, indices: Value, stride: Value, offset: Value) -> Value {
     g.add(g.mul(g.cast(indices, DataType::Int64), stride), offset)
 }
+
+/// The entries of some flags that [need working out](Graph::needed), after a blank one that stands for all others.
+pub struct Selection {
+    /// The integer index of each among the flattened flags. The blank one has 0.
+    pub indices: Value,
+    /// `[selected, 1]`: 0, 1, 2 and so on.
+    pub numbers: Value,
+}
+
+impl Selection {
+    pub fn new(g: &Graph, flags: Value) -> Self {
+        let indices = g.concat(&[g.integers([0]), g.needed(flags)], 0);
+        Self { indices, numbers: g.reshape(g.cast(g.indices(indices), DataType::Float), &[-1, 1]) }
+    }
+
+    /// `[flags, 1]`: the number of the entry that `places` puts at each of `flags`, or 0 where that is not set.
+    pub fn numbers_at(&self, g: &Graph, places: Value, flags: Value) -> Value {
+        let rest = |rows| g.slice(rows, 0, 1..i64::MAX as usize);
+        g.mul(g.spread(rest(self.numbers), 1, rest(places), flags), g.reshape(flags, &[-1, 1]))
+    }
+}

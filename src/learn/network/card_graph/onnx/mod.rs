@@ -22,6 +22,7 @@ pub fn describe(network: &CardGraph, g: &Graph) -> Output {
 
     let mut cards =
         g.embed(network.card_table.val(), &structure.card_layout, rows.select(table.card_facts()));
+    cards = g.mul(cards, rows.is_card);
     let mut position =
         g.embed(network.position_table.val(), &structure.position_layout, table.position_facts());
     let by_node = g.cast(flipped(g, columns(g, rows.of_node, 0..nodes)), DataType::Int64);

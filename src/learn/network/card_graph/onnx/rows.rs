@@ -4,8 +4,8 @@
 //! which nothing reads.
 
 use super::facts::Table;
-use super::indexing::{strided, take};
-use crate::learn::network::onnx::{DataType, Graph, Value};
+use super::indexing::{Selection, strided, take};
+use crate::learn::network::onnx::{Graph, Value};
 
 pub struct Rows<'a> {
     graph: &'a Graph,
@@ -24,16 +24,14 @@ pub struct Rows<'a> {
 impl<'a> Rows<'a> {
     pub fn new(graph: &'a Graph, table: &Table) -> Self {
         let (g, nodes) = (graph, table.nodes as i64);
-        let needed = g.needed(take(g, table.is_seen, table.node));
-        let slots = g.concat(&[g.integers([0]), needed], 0);
+        let selection = Selection::new(g, take(g, table.is_seen, table.node));
+        let Selection { indices: slots, numbers } = selection;
         let owners = g.apply("Div", &[slots, g.integer(nodes)]);
         let node = g.gather(g.reshape(table.node, &[-1]), slots, 0);
         let places = strided(g, node, g.integer(1), g.mul(owners, g.integer(nodes)));
 
-        let numbers = g.reshape(g.cast(g.indices(slots), DataType::Float), &[-1, 1]);
-        let rest = |rows| g.slice(rows, 0, 1..i64::MAX as usize);
-        let of_node = g.reshape(g.spread(rest(numbers), 1, rest(places), table.is_seen), &[-1, nodes]);
-        let of_node = g.apply("Pad", &[g.mul(of_node, table.is_seen), g.integers([0, 0, 0, 1])]);
+        let of_node = g.reshape(selection.numbers_at(g, places, table.is_seen), &[-1, nodes]);
+        let of_node = g.apply("Pad", &[of_node, g.integers([0, 0, 0, 1])]);
         Self { graph, places, owners, is_card: g.min(numbers, g.scalar(1.0)), numbers, of_node }
     }
 
