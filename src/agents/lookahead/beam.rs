@@ -5,20 +5,19 @@
 //! and nothing is thrown away, so with budget enough it finds any win.
 
 use std::collections::{BinaryHeap, HashSet, VecDeque};
-use std::sync::LazyLock;
 
 use foldhash::fast::FixedState;
 
-use super::{Rating, knob, transposition_key};
+use super::{Rating, transposition_key};
 use crate::env::{Episode, Reward};
 use crate::{Action, Outcome, Solitaire};
 
 /// An action is ranked by the log-odds of its position's value, plus this times its log-probability.
-static POLICY_WEIGHT: LazyLock<f32> = LazyLock::new(|| knob("PW", 0.2));
+const POLICY_WEIGHT: f32 = 0.2;
 /// Values stray a little outside 0 to 1, so odds are taken over a range that is wider by this at each end.
-static VALUE_MARGIN: LazyLock<f32> = LazyLock::new(|| knob("VM", 0.02));
+const VALUE_MARGIN: f32 = 0.02;
 /// Each sweep is this much wider than the last.
-static WIDENING: LazyLock<f32> = LazyLock::new(|| knob("WD", 1.5));
+const WIDENING: f32 = 1.5;
 /// Ranks are kept as whole numbers of steps of this size.
 const RANK_STEP: f32 = 1e-5;
 
@@ -75,7 +74,7 @@ impl<G: Solitaire> Beam<G> {
         while self.asked.is_empty() && self.positions_left > 0 && !self.has_won() {
             if self.depth >= self.untried.len() {
                 let Some(first) = self.untried.iter().position(|actions| !actions.is_empty()) else { break };
-                (self.depth, self.width) = (first, self.width * *WIDENING);
+                (self.depth, self.width) = (first, self.width * WIDENING);
             }
             self.try_best_actions();
             self.depth += 1;
@@ -136,12 +135,12 @@ impl<G: Solitaire> Beam<G> {
                 Reward::Sparse => rating.value,
                 Reward::Progress => (rating.value + episode.game().progress()) / 2.0,
             };
-            let margin = *VALUE_MARGIN;
+            let margin = VALUE_MARGIN;
             let worth = worth.clamp(-0.9 * margin, 1.0 + 0.9 * margin);
             let log_odds = ((worth + margin) / (1.0 + margin - worth)).ln();
             let actions = episode.legal_actions().iter().zip(&rating.probabilities);
             self.at_depth(self.depth).extend(actions.map(|(action, probability)| Untried {
-                rank: ((log_odds + *POLICY_WEIGHT * probability.ln()) / RANK_STEP) as i32,
+                rank: ((log_odds + POLICY_WEIGHT * probability.ln()) / RANK_STEP) as i32,
                 node,
                 action: action as u8,
             }));

@@ -134,8 +134,7 @@ impl<P: Policy> Lookahead<P> {
         }
         // Where every card is seen before the game is decided, the budget is better kept for then.
         let will_see_all = episode.game().action_while_waiting().is_some();
-        let budget =
-            if will_see_all { knob("P1", 1.0) as u32 } else { self.budget.div_ceil(TREE_SHARE) as u32 };
+        let budget = if will_see_all { 1 } else { self.budget.div_ceil(TREE_SHARE) as u32 };
         let earlier = match std::mem::take(&mut seat.memory.0) {
             State::Tree(tree) => tree.moved_to(episode),
             _ => None,
@@ -257,8 +256,4 @@ fn transposition_key<G: Solitaire>(episode: &Episode<G>) -> u64 {
 /// Where positions can repeat, values are trained with about this discount, and it keeps lines short.
 fn discount<G: Solitaire>(env: &EnvConfig) -> f32 {
     if G::CAN_REPEAT || !env.assist { 0.99 } else { 1.0 }
-}
-
-pub(super) fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }

@@ -8,20 +8,17 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use foldhash::fast::FixedState;
 
-use super::{Rating, discount, knob, transposition_key};
+use super::{Rating, discount, transposition_key};
 use crate::env::Episode;
-use crate::{Action, Random, Solitaire};
+use crate::{Action, Solitaire};
 
 /// The weight of exploration, in standard deviations of a node's returns.
-static EXPLORATION: LazyLock<f32> = LazyLock::new(|| knob("C", 3.0));
+const EXPLORATION: f32 = 4.0;
 /// A trained policy is too sure of itself to guide a search, so its logits are divided by this.
-static TEMPERATURE: LazyLock<f32> = LazyLock::new(|| knob("T", 4.0));
-static SHARPNESS: LazyLock<f32> = LazyLock::new(|| knob("K", 1.0));
-static EVEN: LazyLock<f32> = LazyLock::new(|| knob("E", 1.0));
+const TEMPERATURE: f32 = 3.0;
 /// The variance of the returns that is assumed at the root, before there are any.
 const FIRST_VARIANCE: f32 = 0.01;
 
@@ -184,11 +181,7 @@ impl<G: Solitaire> Tree<G> {
                 // Every edge's n-th visit imagines the same order, so that luck favours none of them.
                 episode = before;
                 let seed = self.seed ^ u64::from(before.game().unseen_cards());
-                if *EVEN > 0.0 {
-                    episode.imagine_unseen(seed, self.edges[edge].visits.into());
-                } else {
-                    episode.resample_unseen(&mut Random::stream(seed, self.edges[edge].visits.into()));
-                }
+                episode.imagine_unseen(seed, self.edges[edge].visits.into());
                 reward = episode.advance(action).reward;
                 arrival = self.result_of(edge, &episode);
                 stretch = arrival;
@@ -218,7 +211,7 @@ impl<G: Solitaire> Tree<G> {
     fn most_promising(&self, arrival: usize, variance: f32) -> usize {
         let Edge { visits, reward, worth, .. } = self.edges[arrival];
         let untried = (worth - reward) / self.discount();
-        let bonus = *EXPLORATION * (variance * visits as f32).sqrt();
+        let bonus = EXPLORATION * (variance * visits as f32).sqrt();
         let score = |edge: &Edge| {
             (if edge.visits == 0 { untried } else { edge.worth })
                 + bonus * edge.prior / (1 + edge.visits) as f32
@@ -234,7 +227,7 @@ impl<G: Solitaire> Tree<G> {
         let edges =
             leaf.legal_actions().iter().zip(&rating.probabilities).map(|(action, probability)| Edge {
                 action: action as u8,
-                prior: probability.powf(1.0 / *TEMPERATURE),
+                prior: probability.powf(1.0 / TEMPERATURE),
                 worth: rating.value,
                 ..Edge::default()
             });
@@ -281,8 +274,7 @@ impl<G: Solitaire> Tree<G> {
             Next::Node(node) if open().next().is_some() => {
                 let (sum, weights) =
                     open().fold((self.nodes[node as usize].value, 1.0), |(sum, weights), edge| {
-                        let weight =
-                            if *SHARPNESS == 1.0 { edge.visits as f32 } else { (edge.visits as f32).powi(2) };
+                        let weight = edge.visits as f32;
                         (sum + weight * edge.worth, weights + weight)
                     });
                 (settled.unwrap_or(f32::MIN).max(sum / weights), false)
