@@ -11,7 +11,7 @@ from solitaire_gym.settings import FilePath
 
 
 @overload
-def compare(first: FilePath, /, *others: FilePath, **keywords: Any) -> GroupComparison: ...  # type: ignore[overload-overlap]
+def compare(first: FilePath, /, *others: FilePath, **keywords: Any) -> GroupComparison: ...
 @overload
 def compare(
     agents: Mapping[str, Agent] | Iterable[FilePath], /, game: str, deals: int = ..., **keywords: Any
@@ -22,7 +22,8 @@ def compare(first: Any, /, *others: Any, **keywords: Any) -> Comparison | GroupC
     """Compares agents in a game, or else sweeps and run folders over their seeds.
 
     `compare({"mine": policy, "greedy": "greedy"}, "tournament")` is `compare_agents`, and
-    `compare("runs/a", "runs/b")` or `compare(["runs/a", "runs/b"])` is `compare_runs`. See those for the keywords.
+    `compare("runs/a", "runs/b")` or `compare(["runs/a", "runs/b"])` is `compare_runs`.
+    See those for the keywords.
     """
     if isinstance(first, str | os.PathLike):
         return compare_runs(first, *others, **keywords)

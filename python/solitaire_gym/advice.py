@@ -67,9 +67,11 @@ def hint(
         options: `budget`, `lookahead_budget`, `sample`, `allow_repeats` and `device`, as for `evaluate`.
     """
     play = PlayOptions(**options)
-    source = (json.dumps(dict(records)), None) if isinstance(records, Mapping) else (None, os.fspath(records))
+    record = json.dumps(dict(records)) if isinstance(records, Mapping) else None
+    path = None if isinstance(records, Mapping) else os.fspath(records)
     lines = _native.hint(
-        *source,
+        record,
+        path,
         lambda game: open_player(agent, game, play).native,
         None if assist is None else settings.flag("assist", assist),
         settings.whole_number("seed", seed),

@@ -168,7 +168,7 @@ def _open_callable(
 
 
 def _as_assessor(policy: Policy) -> Callable[[Observations, Masks], tuple[_Floats, _Floats | None]]:
-    """The policy as the native module calls it. Its arrays are new, contiguous and of this machine's order."""
+    """The policy as the native module calls it. Its arrays are new, contiguous and in native byte order."""
 
     def assess(observations: Observations, masks: Masks) -> tuple[_Floats, _Floats | None]:
         allowed = masks != 0

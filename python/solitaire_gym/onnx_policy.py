@@ -39,8 +39,8 @@ class OnnxPolicy:
         size, actions = (value.shape[1] for value in inputs)
         if (arrays[0].shape, arrays[1].shape) != ((*batch, size), (*batch, actions)):
             raise ValueError(
-                f"{self.metadata['encoding']} needs observations of {size} bytes and masks of {actions}, one of "
-                f"each or as many rows of each, not shapes {arrays[0].shape} and {arrays[1].shape}"
+                f"{self.metadata['encoding']} needs observations of {size} bytes and masks of {actions}, "
+                f"one of each or as many rows of each, not shapes {arrays[0].shape} and {arrays[1].shape}"
             )
         rows = {value.name: np.atleast_2d(array) for value, array in zip(inputs, arrays, strict=True)}
         (logits,) = self.session.run(["logits"], rows)

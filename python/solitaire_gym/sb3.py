@@ -132,8 +132,8 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         size = sum(field.len for field in spec.position) + spec.actions * sum(f.len for f in spec.per_move)
         if self.observation_space.shape != (size,):
             raise ValueError(
-                f"the network reads {spec.name}, which has {size} bytes, but the environment's observations have "
-                f"the shape {self.observation_space.shape}; give it the same game, and "
+                f"the network reads {spec.name}, which has {size} bytes, but the environment's "
+                f"observations have the shape {self.observation_space.shape}; give it the same game, and "
                 f"observation={network.observation!r}"
             )
         self.mlp_extractor = _Heads(network)

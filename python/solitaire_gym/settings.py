@@ -153,7 +153,7 @@ def pool_json(
     if positions is not None:
         return json.dumps({"positions": [_position_json(position) for position in positions]})
     if isinstance(deals, range) and deals.step == 1:
-        deals, first_deal = deals.stop - deals.start, deals.start
+        first_deal, deals = deals.start, deals.stop - deals.start
     if isinstance(deals, Iterable):
         return json.dumps({"numbers": [whole_number("a deal", deal) for deal in deals]})
     if deals is None:

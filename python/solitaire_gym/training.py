@@ -136,7 +136,7 @@ def train(
         played = compare_agents(
             agents, **answer.pop("to_evaluate"), threads=threads, device=device
         ).evaluations
-    return TrainResult(run, finished, **answer, **played)
+    return TrainResult(run, finished, **{**answer, **played})
 
 
 def config_request(

@@ -294,8 +294,8 @@ def _time_limited(game: _native.Settings, max_episode_steps: int | None) -> _nat
     limit = settings.whole_number("max_episode_steps", max_episode_steps, 1)
     if limit > game.step_limit():
         warnings.warn(
-            f"games are truncated after {game.step_limit()} steps, and max_episode_steps can only lower that; "
-            f"pass max_steps={limit} to raise it",
+            f"games are truncated after {game.step_limit()} steps, and max_episode_steps can only lower "
+            f"that; pass max_steps={limit} to raise it",
             stacklevel=3,
         )
     return settings.changed(game, max_steps=min(limit, game.step_limit()))

@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 use serde_json::json;
-use solitaire_gym::agents::{AnyAgent, DEFAULT_LOOKAHEAD_BUDGET, Lookahead, Policy, PolicyAgent};
+use solitaire_gym::agents::{
+    AnyAgent, DEFAULT_LOOKAHEAD_BUDGET, Lookahead, MASKED_LOGIT, Policy, PolicyAgent,
+};
 use solitaire_gym::ndarray::{Array1, Array2, ArrayView2, Axis};
 use solitaire_gym::{Error, GameSpec, Result, Solitaire, interrupt, with_game};
 
@@ -17,9 +19,6 @@ use crate::callable::Callable;
 use crate::named::{self, Origin};
 use crate::settings::{Settings, parse};
 use crate::stop::Stop;
-
-/// What [`Agent::assess`] gives a masked action, as an export does.
-const MASKED_LOGIT: f32 = -1e9;
 
 pub type Shared<G> = Arc<dyn AnyAgent<G> + Send>;
 

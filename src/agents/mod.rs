@@ -12,7 +12,9 @@ pub use advisor::Advisor;
 pub use any::{AnyAgent, Seats};
 pub use built_in::BuiltIn;
 pub use lookahead::{DEFAULT_LOOKAHEAD_BUDGET, Lookahead, Thoughts};
-pub use policy::{DEFAULT_BATCH_SIZE, Opinion, Policy, PolicyAgent, assess_episodes, sample_softmax};
+pub use policy::{
+    DEFAULT_BATCH_SIZE, MASKED_LOGIT, Opinion, Policy, PolicyAgent, assess_episodes, sample_softmax,
+};
 pub use search::Plan;
 pub use seat::Seat;
 

@@ -11,6 +11,9 @@ use crate::{Action, ActionSet, Encoding, Random, Result, Solitaire};
 /// A batch of this many positions fits a core's cache.
 pub const DEFAULT_BATCH_SIZE: usize = 128;
 
+/// The logit that stands for a masked action. Unlike negative infinity, it keeps entropies finite.
+pub const MASKED_LOGIT: f32 = -1e9;
+
 /// Scores the actions of a batch of observations.
 pub trait Policy: Sync {
     /// The encoding that it reads.

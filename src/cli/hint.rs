@@ -10,9 +10,10 @@ use crate::advice::{self, Advice, DEFAULT_AGENT, MoveKind, NamedMove, RankedMove
 use crate::cli::arguments::CommonArguments;
 use crate::cli::output::print;
 use crate::cli::player::PlayerArguments;
-use crate::cli::replay::{counted, heading};
+use crate::cli::replay::heading;
 use crate::learn::own_settings;
 use crate::record::{self, Record, RecordLine};
+use crate::support::words::counted;
 use crate::{Error, GameSpec, Outcome, Result, Solitaire, parallel, with_game};
 
 #[derive(Args)]

@@ -120,11 +120,6 @@ pub fn heading(line: usize, game: &GameSpec, record: &Record) -> String {
     format!("line {line}: {}", name(game, record))
 }
 
-/// Such as "1 move" or "2 moves".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 fn describe<G: Solitaire>(
     arguments: &Arguments,
     is_brief: bool,

@@ -15,7 +15,8 @@ use serde::Serialize;
 use crate::cli::arguments::{CommonArguments, DealArguments, GameArguments, count};
 use crate::cli::output::{self, print};
 use crate::cli::recorder::Recorder;
-use crate::cli::replay::{counted, heading};
+use crate::cli::replay::heading;
+use crate::support::words::counted;
 
 #[derive(Args)]
 #[command(mut_arg("game", |game| game.required(false).required_unless_present("from")))]

@@ -11,6 +11,7 @@ use clap::Args;
 use crate::cli::arguments::{CommonArguments, assignment, count, rule};
 use crate::cli::output::{self, note, print};
 use crate::report;
+use crate::support::words::counted;
 
 /// The progress bar's resolution.
 const BAR_LENGTH: f64 = 10_000.0;
@@ -121,8 +122,10 @@ fn show(event: TrainEvent, folder: &str, progress: &mut Option<Progress>) {
     match event {
         TrainEvent::Started { config, threads, steps, fraction_done } => {
             let game = config.spec().map_or_else(|_| config.game.clone(), |game| game.to_string());
-            let plural = if threads == 1 { "" } else { "s" };
-            note(format_args!("Training {game} on {threads} thread{plural} in {folder}, from step {steps}"));
+            note(format_args!(
+                "Training {game} on {} in {folder}, from step {steps}",
+                counted(threads, "thread")
+            ));
             *progress = Some(Progress::new(fraction_done));
         }
         TrainEvent::Batch { metrics, fraction_done } => {

@@ -204,8 +204,7 @@ pub trait Notation: Game {
 
     /// [`Notation::from_position`] for a position that is still JSON.
     fn from_json(rules: Self::Rules, position: &serde_json::Value) -> Result<Self> {
-        let position = Self::Position::deserialize(position).map_err(Error::invalid)?;
-        Self::from_position(rules, &position)
+        Self::from_position(rules, &crate::error::from_json(position)?)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Record, Replay};
 use crate::error::ensure;
 use crate::layout::Layout;
-use crate::{Error, Random, Result, Solitaire};
+use crate::{Random, Result, Solitaire};
 
 impl<G: Solitaire> Replay<G> {
     /// [`Replay::new`] for a record that may have `??`, none of which its moves may turn up.
@@ -13,8 +13,7 @@ impl<G: Solitaire> Replay<G> {
     pub(crate) fn as_seen(record: &Record) -> Result<Vec<Self>> {
         let Some(start) = &record.start else { return Ok(vec![Self::new(record)?]) };
         let rules = record.spec()?.rules::<G>()?;
-        let position = serde::Deserialize::deserialize(start).map_err(Error::invalid);
-        let mut guesses = position
+        let mut guesses = crate::error::from_json(start)
             .and_then(|position| G::completions(rules, &position))
             .map_err(|error| error.at("start"))?;
         let mut others = guesses[1..].to_vec();

@@ -94,3 +94,8 @@ macro_rules! ensure {
     }};
 }
 pub(crate) use ensure;
+
+/// Reads JSON as a `T`. An error names the key at fault.
+pub fn from_json<T: serde::de::DeserializeOwned>(json: &serde_json::Value) -> Result<T> {
+    serde_path_to_error::deserialize(json).map_err(Error::invalid)
+}

@@ -7,6 +7,8 @@ pub mod parallel;
 pub(crate) mod random;
 pub(crate) mod shared;
 pub mod stats;
+#[cfg(feature = "learn")]
+pub(crate) mod words;
 
 /// Calls its function when the scope ends, even by a panic.
 struct OnDrop<F: FnMut()>(F);

@@ -230,7 +230,7 @@ def test_a_report_that_cannot_be_written_is_refused_before_any_game(tmp_path, ex
         raise AssertionError("a game was played")
 
     (tmp_path / "file").touch()
-    with pytest.raises(OSError, match="page.html|file"):
+    with pytest.raises(OSError, match=r"page\.html|file"):
         compare({"mine": never}, "tournament", report=tmp_path / "file/page.html")
     with pytest.raises(ValueError, match="something else"):
         compare({"mine": never, "model": exported}, "tournament", report=exported)

@@ -24,7 +24,15 @@ def in_chromium(page):
 
 def test_a_comparison_has_a_curve_a_band_and_a_colour_for_each_group(tmp_path):
     flags = ["--vary=ppo.entropy=0,0.1,0.2,0.3,0.4,0.5,0.6,0.7", "--seeds=2", "--steps=4096", *TINY]
-    run("sweep", "ten-across-classic", *flags, "--out", tmp_path / "runs", "--report", tmp_path / "report.html")
+    run(
+        "sweep",
+        "ten-across-classic",
+        *flags,
+        "--out",
+        tmp_path / "runs",
+        "--report",
+        tmp_path / "report.html",
+    )
     drawn = in_chromium(tmp_path / "report.html")
     assert drawn.count("<polyline") == drawn.count("<polygon") == 8
     assert len(set(re.findall(r'class="swatch" style="(.*?)"', drawn))) == 8 and "ppo.entropy=0.7" in drawn

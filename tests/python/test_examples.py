@@ -92,8 +92,7 @@ def test_a_registered_network_gets_the_whole_command(tmp_path):
 
     played = json.loads(command("eval tournament --agent run --deals 300 --report report.html --json"))
     assert (
-        played["win_rate"] == trained["win_rate"]
-        and '"steps":[[' in (tmp_path / "report.html").read_text()
+        played["win_rate"] == trained["win_rate"] and '"steps":[[' in (tmp_path / "report.html").read_text()
     )
     assert "The game is" in command("play tournament --deal 1 --agent run")
     assert (
@@ -135,7 +134,9 @@ def test_the_tutorials_commands_run(tmp_path):
     assert re.search(r"```text\n(.*?)\n```", page, re.DOTALL)[1] in (ROOT / "examples/train.rs").read_text()
 
 
-@pytest.mark.parametrize("name", ["train", "sweep", "compare", "eval", "export", "replay", "solve", "hint", "play", "bench"])
+@pytest.mark.parametrize(
+    "name", ["train", "sweep", "compare", "eval", "export", "replay", "solve", "hint", "play", "bench"]
+)
 def test_each_commands_help_has_an_example_with_its_own_flags(name):
     text, shown = run(name, "--help").split("Example:")
     assert shown.split()[:2] == ["solitaire-gym", name]

@@ -37,7 +37,11 @@ def test_a_sweep_has_the_commands_weights_and_figures(tmp_path):
 
 @pytest.mark.parametrize(
     ("vary", "cause"),
-    [({"ppo.entrpy": [0.1]}, "ppo.entropy"), ({"ppo.entropy": 0.1}, "list of values"), ({"seed": [1]}, "seed")],
+    [
+        ({"ppo.entrpy": [0.1]}, "ppo.entropy"),
+        ({"ppo.entropy": 0.1}, "list of values"),
+        ({"seed": [1]}, "seed"),
+    ],
 )
 def test_a_bad_sweep_makes_nothing(tmp_path, vary, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
@@ -51,12 +55,17 @@ def without_none(advice):
 
 @pytest.mark.parametrize("agent", ["greedy", "pretrained", "pretrained-board+lookahead"])
 def test_a_hint_is_the_commands(tmp_path, agent):
-    records = [{"game": "tournament", "deal": 1, "moves": ["t1>fa:S"]}, {"game": "ten-across-classic", "deal": 3}]
+    records = [
+        {"game": "tournament", "deal": 1, "moves": ["t1>fa:S"]},
+        {"game": "ten-across-classic", "deal": 3},
+    ]
     path = tmp_path / "games.jsonl"
     path.write_text("\n".join(map(json.dumps, records)))
     advice = solitaire_gym.hint(path, agent, lookahead_budget=2000)
     assert advice == [solitaire_gym.hint(record, agent, lookahead_budget=2000) for record in records]
-    for ours, line in zip(advice, run_json("hint", path, "--agent", agent, "--lookahead-budget=2000"), strict=True):
+    for ours, line in zip(
+        advice, run_json("hint", path, "--agent", agent, "--lookahead-budget=2000"), strict=True
+    ):
         ours = without_none(ours)
         assert ours.get("value") == pytest.approx(line.get("value"))
         for move, expected in zip(ours["moves"], line["moves"], strict=True):
@@ -68,10 +77,15 @@ def test_a_hint_takes_unseen_cards_and_callables_and_names_a_bad_line(tmp_path):
     env = solitaire_gym.SolitaireEnv()
     env.reset(seed=0)
     start = env.position()
-    unseen = {"game": "tournament", "start": {**start, "stock": " ".join("??" for _ in start["stock"].split())}}
+    unseen = {
+        "game": "tournament",
+        "start": {**start, "stock": " ".join("??" for _ in start["stock"].split())},
+    }
     policy = solitaire_gym.load_policy("pretrained", "tournament")
     assert solitaire_gym.hint(unseen, policy) == solitaire_gym.hint(env.record(), "pretrained")
 
-    (tmp_path / "games.jsonl").write_text(json.dumps(unseen) + '\n{"game": "tournament", "deal": 1, "moves": ["x"]}')
+    (tmp_path / "games.jsonl").write_text(
+        json.dumps(unseen) + '\n{"game": "tournament", "deal": 1, "moves": ["x"]}'
+    )
     with pytest.raises(ValueError, match=r"games\.jsonl, line 2"):
         solitaire_gym.hint(tmp_path / "games.jsonl", "greedy")

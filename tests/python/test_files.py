@@ -153,9 +153,20 @@ def logged(folder, name):
     return [np.float32(line[name]) for line in lines if name in line]
 
 
-def test_a_running_tensorboard_shows_one_curve_of_a_run_that_is_extended_or_replaced(tmp_path, served, request):
+def test_a_running_tensorboard_shows_one_curve_of_a_run_that_is_extended_or_replaced(
+    tmp_path, served, request
+):
     def assert_shown_after_training(steps, seed):
-        run("train", "ten-across", "--out", tmp_path / "run", f"--steps={steps}", f"--seed={seed}", "--resume", *TINY)
+        run(
+            "train",
+            "ten-across",
+            "--out",
+            tmp_path / "run",
+            f"--steps={steps}",
+            f"--seed={seed}",
+            "--resume",
+            *TINY,
+        )
         assert_becomes(
             lambda: [np.float32(point[2]) for point in served("scalars/scalars?run=run&tag=update/entropy")],
             logged(tmp_path / "run", "entropy"),

@@ -16,7 +16,9 @@ from onnxruntime.tools.onnx_model_utils import make_dim_param_fixed
 from solitaire_gym import OnnxPolicy, SolitaireEnv, SolitaireVectorEnv, evaluate, load_policy
 
 GAME, DEALS = "ten-across-classic", 30
-SIZES = {name: SolitaireEnv(GAME, observation=name).observation_space.shape[0] for name in ("features", "board")}
+SIZES = {
+    name: SolitaireEnv(GAME, observation=name).observation_space.shape[0] for name in ("features", "board")
+}
 SIZE, ACTIONS = SIZES["board"], int(SolitaireEnv(GAME).action_space.n)
 
 
@@ -25,7 +27,9 @@ def weights(size, columns):
     return np.random.default_rng(columns).integers(-3, 4, (size, columns)).astype(np.float32)
 
 
-def linear_model(size=SIZE, actions=ACTIONS, batch="batch", element=TensorProto.UINT8, mask=None, values=None):
+def linear_model(
+    size=SIZE, actions=ACTIONS, batch="batch", element=TensorProto.UINT8, mask=None, values=None
+):
     """Scores that are the observation times a matrix, and perhaps a second output with `values` columns."""
     inputs = [helper.make_tensor_value_info("bytes", element, [batch, size])]
     nodes = [
@@ -61,7 +65,20 @@ def refusal(*arguments):
     return done.stderr
 
 
-NUMBERS = "UINT8 INT8 UINT16 INT16 INT32 UINT32 INT64 UINT64 FLOAT16 BFLOAT16 FLOAT DOUBLE".split()
+NUMBERS = [
+    "UINT8",
+    "INT8",
+    "UINT16",
+    "INT16",
+    "INT32",
+    "UINT32",
+    "INT64",
+    "UINT64",
+    "FLOAT16",
+    "BFLOAT16",
+    "FLOAT",
+    "DOUBLE",
+]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +105,9 @@ def test_the_size_or_the_metadata_tells_the_encoding(tmp_path):
     model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "size"
     onnx.save(model, path)
     assert "does not tell its encoding" in refusal("--agent", path)
-    helper.set_model_props(model, {"encoding": "ten-across/features", "encoding_version": "1", "game": "mine"})
+    helper.set_model_props(
+        model, {"encoding": "ten-across/features", "encoding_version": "1", "game": "mine"}
+    )
     onnx.save(model, path)
     assert_plays_by_the_matrix(path, "features")
 
@@ -159,14 +178,22 @@ def test_only_a_model_with_a_value_looks_ahead_but_any_teaches(tmp_path):
     message = refusal("--agent", tmp_path / "scores.onnx+lookahead")
     assert "scores.onnx" in message and "needs a value" in message
     plain, ahead = run_json(
-        "eval", GAME, "--deals=3", "--lookahead-budget=500", "--agent", *(tmp_path / f"both.onnx{suffix}" for suffix in ("", "+lookahead"))
+        "eval",
+        GAME,
+        "--deals=3",
+        "--lookahead-budget=500",
+        "--agent",
+        *(tmp_path / f"both.onnx{suffix}" for suffix in ("", "+lookahead")),
     )
     assert ahead["network_positions"] > plain["network_positions"]
     train = ["train", GAME, "--steps=500", "--imitate", tmp_path / "scores.onnx", "--out", tmp_path / "run"]
     assert run_json(*train, *TINY)[-1]["steps"] >= 500
 
 
-@pytest.fixture(params=[(name, game) for name in ("pretrained", "pretrained-board") for game in ("tournament", GAME)], ids=str)
+@pytest.fixture(
+    params=[(name, game) for name in ("pretrained", "pretrained-board") for game in ("tournament", GAME)],
+    ids=str,
+)
 def export(request, tmp_path):
     name, game = request.param
     run("export", name, "--game", game, "--out", tmp_path / "model.onnx")

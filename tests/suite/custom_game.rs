@@ -365,6 +365,7 @@ fn the_card_graph_learns_it_from_its_board_map() {
         let gradients = GradientsParams::from_grads(loss.backward(), &learning);
         network = optimizer.step(0.003, learning, gradients).valid();
     }
-    let (trained, best) = (win_rate(&network), most_wins_without_peeking(all_deals()) as f64 / 5040.0);
+    let (trained, best) =
+        (win_rate(&network), Table::default().learn(all_deals(), |_| false) as f64 / 5040.0);
     assert!(untrained < 0.6 * best && trained > 0.85 * best, "{untrained} {trained} {best}");
 }

@@ -304,7 +304,8 @@ fn a_typed_position_may_span_lines() {
     );
 
     let broken_line = 1 + typed.lines().position(|line| line.contains("\"fa\"")).unwrap();
-    let cases: [(String, &[&str]); 5] = [
+    let cases: [(String, &[&str]); 6] = [
+        (typed.replacen("[0, 0, 0, 0]", "[0, null, 0, 0]", 1), &["start: fa[1]", "null"]),
         (typed.replace("\"fa\":", "\"fa\""), &["p.json, line 2", &format!("at line {broken_line} column")]),
         (typed.replace("??*72", "??*71"), &["71 `??`", "72 cards"]),
         (typed.replace("??*72", "?"), &["stock", "`?` is not a card"]),

@@ -51,7 +51,8 @@ def test_a_move_scorer_that_reads_the_board_agrees_with_burn(tmp_path):
 
 @pytest.mark.parametrize("extension", ["safetensors", "onnx"])
 @pytest.mark.parametrize(
-    "make", [lambda: MoveScorer(GAME, width=24, hidden=8), lambda: CardGraph(GAME, assist=False, rounds=2, heads=2)]
+    "make",
+    [lambda: MoveScorer(GAME, width=24, hidden=8), lambda: CardGraph(GAME, assist=False, rounds=2, heads=2)],
 )
 def test_a_new_network_follows_pytorchs_seed_and_saves(tmp_path, make, extension):
     first, same, other = (torch.manual_seed(seed) and make() for seed in (0, 0, 1))

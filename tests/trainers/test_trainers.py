@@ -108,7 +108,9 @@ def test_an_evaluation_over_ray_equals_one_process():
 
 
 def test_a_sweep_over_ray_has_the_weights_of_a_local_one(tmp_path):
-    example("ray_sweep.py", "--vary=ppo.entropy=0.02,0.1", "--seeds=2", "--steps=20000", "--out", tmp_path / "ray")
+    example(
+        "ray_sweep.py", "--vary=ppo.entropy=0.02,0.1", "--seeds=2", "--steps=20000", "--out", tmp_path / "ray"
+    )
     local = sweep("tournament", {"ppo.entropy": [0.02, 0.1]}, seeds=2, steps=20000, out=tmp_path / "local")
     for ours, theirs in zip(compare(tmp_path / "ray"), local, strict=True):
         assert ours.win_rates == theirs.win_rates
@@ -118,5 +120,7 @@ def test_a_sweep_over_ray_has_the_weights_of_a_local_one(tmp_path):
 
 def test_the_python_of_the_pytorch_page_runs(tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (EXAMPLES / "../../docs/pytorch.md").read_text(), re.DOTALL)
-    done = subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 0 and done.stdout.count("% of") == 3, done.stderr

@@ -130,6 +130,8 @@ class CardGraph(Network):
 
         owners, actions = legal.nonzero(as_tuple=True)
         concerned = functional.embedding_bag(move_nodes, cards, move_bounds[:-1], mode="sum")
-        hidden = self.move_cards(concerned.view(len(owners), -1)) + self.kind_table.index_select(0, move_kinds)
+        hidden = self.move_cards(concerned.view(len(owners), -1)) + self.kind_table.index_select(
+            0, move_kinds
+        )
         logits = self.move_logit((hidden + self.move_context(position).index_select(0, owners)).relu())[:, 0]
         return spread(logits, owners, actions, legal), self.value(self.value_hidden(position).relu())[:, 0]

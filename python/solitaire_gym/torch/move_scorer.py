@@ -30,7 +30,9 @@ class TableLayout(nn.Module):
 
     def forward(self, table: Tensor, values: Tensor) -> Tensor:
         """For each row of values, the sum of their embeddings."""
-        return functional.embedding_bag(values.long().minimum(self.highs) + self.first_rows, table, mode="sum")
+        return functional.embedding_bag(
+            values.long().minimum(self.highs) + self.first_rows, table, mode="sum"
+        )
 
 
 class MoveScorer(Network):

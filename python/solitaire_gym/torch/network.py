@@ -33,7 +33,9 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         settings.needs_full_build("solitaire_gym.torch")
-        checked = settings.changed(settings.make_settings(game, rules), observation=observation, assist=assist)
+        checked = settings.changed(
+            settings.make_settings(game, rules), observation=observation, assist=assist
+        )
         seed = int(torch.randint(2**62, ()))
         self._take(_native.new_model(checked, json.dumps({"name": self.NAME, **sizes}), seed))
 

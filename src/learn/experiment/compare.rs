@@ -8,10 +8,11 @@ use serde_json::Value;
 
 use super::groups::{self, Group, StoredRun};
 use super::score::Scorer;
-use super::{Estimate, SeedResults, counted, index};
+use super::{Estimate, SeedResults, index};
 use crate::error::ensure;
 use crate::eval::Split;
 use crate::learn::{Processor, Run, Status, TrainConfig};
+use crate::support::words::counted;
 use crate::{Error, Result, parallel, with_game};
 
 /// As many as a config's final evaluation may have.

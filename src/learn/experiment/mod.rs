@@ -22,8 +22,3 @@ use crate::Error;
 fn located(place: impl std::fmt::Display) -> impl FnOnce(Error) -> Error {
     move |error| if matches!(error, Error::Interrupted) { error } else { error.at(place) }
 }
-
-/// Such as `1 seed` or `3 seeds`.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -1,7 +1,8 @@
 //! A comparison of groups in words and tables, for the terminal and the report alike.
 
 use super::groups::assignments;
-use super::{Estimate, GroupComparison, GroupResult, counted};
+use super::{Estimate, GroupComparison, GroupResult};
+use crate::support::words::counted;
 
 /// Settings that are longer than this together get a line each.
 const LONGEST_NAME: usize = 48;

@@ -20,11 +20,6 @@ impl AnyNetwork {
     pub fn new(network: impl Network) -> Self {
         Self(Box::new(network))
     }
-
-    /// The network inside, if it is an `N`.
-    pub fn downcast_ref<N: Network>(&self) -> Option<&N> {
-        (self.0.as_ref() as &dyn Any).downcast_ref()
-    }
 }
 
 /// A parameter of any type.
@@ -47,7 +42,7 @@ enum Event<'a, Parameter> {
     Parameter(Parameter),
 }
 
-trait Erased: Any + Debug + Send + Sync {
+trait Erased: Debug + Send + Sync {
     fn changed(&self, change: Change) -> AnyNetwork;
     fn walk(&self, visit: &mut dyn FnMut(Event<&dyn Any>));
     fn add_devices(&self, devices: Devices) -> Devices;

@@ -10,6 +10,7 @@ mod policy;
 mod processor;
 mod registry;
 
+pub use crate::agents::MASKED_LOGIT;
 pub use any::AnyNetwork;
 pub use batch::Batch;
 pub(super) use batch::check_inputs;
@@ -29,9 +30,6 @@ use burn::tensor::{Device, Tensor};
 
 use crate::error::ensure;
 use crate::{Error, Result};
-
-/// The logit that stands for a masked action. Unlike negative infinity, it keeps entropies finite.
-pub const MASKED_LOGIT: f32 = -1e9;
 
 /// What a network makes of a [`Batch`].
 pub struct Output {
