@@ -50,7 +50,7 @@ class LoadedPolicy:
         if len(rows) > 1 or (observations.shape, masks.shape) != tuple((*rows, n) for n in self._widths):
             raise ValueError(
                 f"{self.name} reads observations of {self._widths[0]} bytes ({self.observation_spec.name}) "
-                f"and masks of {self._widths[1]} actions, not the shapes {observations.shape} and {masks.shape}"
+                f"and masks of {self._widths[1]} actions, not shapes {observations.shape} and {masks.shape}"
             )
         logits, values = self._native.assess(np.atleast_2d(observations), np.atleast_2d(masks))
         return PolicyOutput(logits.reshape(masks.shape), None if values is None else values.reshape(rows))
