@@ -136,10 +136,17 @@ fn a_run_that_is_killed_again_and_again_ends_like_an_unbroken_one() {
             .collect()
     };
     assert_eq!(curve("broken"), curve("whole"));
-    assert_eq!(
-        fs::read_dir(desk.path("broken")).unwrap().count(),
-        fs::read_dir(desk.path("whole")).unwrap().count()
-    );
+    // A resume leaves an emptied events file, but no draft.
+    let files = |run: &str| {
+        let files = fs::read_dir(desk.path(run)).unwrap().flatten();
+        files
+            .filter(|file| {
+                !(file.file_name().to_string_lossy().starts_with("events")
+                    && file.metadata().unwrap().len() == 0)
+            })
+            .count()
+    };
+    assert_eq!(files("broken"), files("whole"));
 }
 
 #[cfg(unix)]

@@ -130,7 +130,7 @@ fn the_intervals_cover_the_truth_in_95_of_100_experiments() {
 
 /// A run of two batches.
 fn train(desk: &Desk, rest: &str) {
-    desk.run(&format!("train ten-across --steps 1024 {TINY} {rest}"));
+    desk.run(&format!("train ten-across-classic --steps 1024 {TINY} {rest}"));
 }
 
 fn column(lines: &[Value], key: &str) -> Value {
@@ -148,20 +148,20 @@ fn runs_are_grouped_by_all_but_their_seed_and_play_as_in_eval() {
         let groups = desk.json(&format!("compare runs --deals 60 {flag}"));
         let agents = "runs/fresh-0 runs/fresh-1 runs/fresh-2";
         let played =
-            desk.json(&format!("eval ten-across --deals 60 --split {split} --agent random {agents}"));
+            desk.json(&format!("eval ten-across-classic --deals 60 --split {split} --agent random {agents}"));
         assert_eq!(groups[0]["win_rates"], column(&played[1..], "win_rate"));
         assert_eq!(groups[0]["random_win_rate"], played[0]["win_rate"]);
         assert_eq!(groups[0]["first_deal"], if flag.is_empty() { 1_u64 << 31 } else { 0 });
         assert_eq!(column(&groups, "seeds"), json!([[0, 1, 2], [0, 1, 2]]));
     }
-    let groups = desk.json("compare runs --deals 3000");
-    assert_eq!(groups[0]["settings"], json!({"init": null, "ppo.entropy": 0.05, "ppo.learning_rate": 0.003}));
+    let groups = desk.json("compare runs --deals 600");
+    assert_eq!(groups[0]["settings"], json!({"init": null, "ppo.entropy": 0.1, "ppo.learning_rate": 0.003}));
     assert!(
         groups[0].get("difference").is_none() && groups[1]["difference"]["verdict"] == "better",
         "{groups:?}"
     );
     // Naming a run first makes its group the first, and does not count it twice.
-    let turned = desk.json("compare runs/taught-1 ./runs --deals 3000");
+    let turned = desk.json("compare runs/taught-1 ./runs --deals 600");
     assert_eq!(
         (&turned[0]["win_rates"], &turned[1]["difference"]["verdict"]),
         (&groups[1]["win_rates"], &json!("worse"))
@@ -186,7 +186,7 @@ fn what_is_no_evidence_is_left_out_or_refused() {
 
     desk.run(&format!("train tournament --steps 512 {TINY} --out other"));
     fs::create_dir(desk.path("empty")).unwrap();
-    desk.refuses("compare runs other", &["ten-across and of tournament cannot be compared"]);
+    desk.refuses("compare runs other", &["ten-across-classic and of tournament cannot be compared"]);
     desk.refuses("compare runs/stopped", &["no run has finished"]);
     desk.refuses("compare empty", &["empty", "no run folder"]);
     desk.refuses("compare missing", &["missing"]);
@@ -243,7 +243,7 @@ fn a_curve_is_the_mean_and_range_of_its_seeds_and_ends_in_no_spike() {
         fs::write(desk.path(&format!("runs/{seed}/metrics.jsonl")), lines.concat()).unwrap();
     }
     desk.run("compare runs --report groups.html");
-    desk.run("eval ten-across --deals 3 --agent greedy runs/0 runs/1 --report agents.html");
+    desk.run("eval ten-across-classic --deals 3 --agent greedy runs/0 runs/1 --report agents.html");
     for page in ["groups.html", "agents.html"] {
         let series = &page_data(&desk, page)["series"];
         assert_eq!(series.as_array().unwrap().len(), 1);

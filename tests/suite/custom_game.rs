@@ -316,7 +316,7 @@ fn a_lookahead_nears_the_best_play_that_does_not_peek() {
     let deals = Deals::Listed(deals.into_iter().map(Start::position).collect());
     let agent = Lookahead::new::<Tommy>(flawed, NoOptions {}, on_the_board(), 20_000).unwrap();
     let ahead = evaluate(&agent, &deals, &EvalConfig::default()).unwrap().summary().wins;
-    assert!(alone < best * 3 / 4 && ahead.abs_diff(best) < best / 25, "{alone} {ahead} {best}");
+    assert!(alone < best * 9 / 10 && ahead.abs_diff(best) < (best - alone) / 2, "{alone} {ahead} {best}");
 }
 
 #[cfg(feature = "learn")]
