@@ -104,7 +104,7 @@ def test_a_callable_gets_whole_batches_and_threads_change_nothing():
     observations, info = one.reset(seed=0)
     three.reset(seed=0)
     assert one.agent_action(last_legal).tolist() == [np.flatnonzero(mask)[-1] for mask in info["action_mask"]]
-    assert sizes == [observations.shape]
+    assert sizes == [observations[info["action_mask"].sum(axis=1) > 1].shape]
     assert one.agent_action("pretrained").tolist() == three.agent_action("pretrained").tolist()
     assert one.call("agent_action", "random", seed=1) == tuple(
         env.agent_action("random", seed=1) for env in one.copy_rows(range(50))

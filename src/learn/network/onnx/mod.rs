@@ -101,14 +101,14 @@ impl Graph {
         self.less(self.scalar(0.0), self.apply("Abs", &[Value::MASK]))
     }
 
-    /// The number of positions, as an integer with no axis.
-    pub fn batch_size(&self) -> Value {
-        self.gather(self.apply("Shape", &[Value::OBSERVATION]), self.integer(0), 0)
+    /// The length of the first axis, as an integer with no axis.
+    pub fn length(&self, input: Value) -> Value {
+        self.gather(self.apply("Shape", &[input]), self.integer(0), 0)
     }
 
-    /// The integers from 0 up, one for each number of `input`.
+    /// The integers from 0 up, one for each entry along the first axis.
     pub fn indices(&self, input: Value) -> Value {
-        self.apply("Range", &[self.integer(0), self.apply("Size", &[input]), self.integer(1)])
+        self.apply("Range", &[self.integer(0), self.length(input), self.integer(1)])
     }
 
     /// The indices of the flattened `flags` that need working out: those that are not 0, or more.

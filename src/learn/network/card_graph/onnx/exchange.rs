@@ -99,7 +99,7 @@ impl<'a> Exchange<'a> {
         });
         let card = rows.column(for_each_position(g, list(g, (0..table.nodes).map(|node| node % CARDS))));
         let results = look_up(g, g.reshape(list(g, results), &[CARDS as i64, -1]), flat(card));
-        let from_suit = strided(g, results, g.batch_size(), g.reshape(rows.owners, &[-1, 1]));
+        let from_suit = strided(g, results, g.length(g.observation()), g.reshape(rows.owners, &[-1, 1]));
 
         Self {
             graph,
