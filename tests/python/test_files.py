@@ -137,7 +137,9 @@ def served(tmp_path, request):
                 return json.load(answer) if answer.status == 200 else {}
 
         yield ask
-        server.terminate()
+        # TensorBoard's handler of SIGTERM writes to the pipe that is closed here. The server swallows
+        # that error if it is busy with a request, and then never ends.
+        server.kill()
 
 
 def assert_becomes(read, expected):
