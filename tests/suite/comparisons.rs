@@ -155,7 +155,7 @@ fn runs_are_grouped_by_all_but_their_seed_and_play_as_in_eval() {
         assert_eq!(column(&groups, "seeds"), json!([[0, 1, 2], [0, 1, 2]]));
     }
     let groups = desk.json("compare runs --deals 600");
-    assert_eq!(groups[0]["settings"], json!({"init": null, "ppo.entropy": 0.1, "ppo.learning_rate": 0.003}));
+    assert_eq!(groups[0]["settings"], json!({"init": null, "ppo.entropy": 0.04, "ppo.learning_rate": 0.003}));
     assert!(
         groups[0].get("difference").is_none() && groups[1]["difference"]["verdict"] == "better",
         "{groups:?}"
