@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::json;
-use solitaire_gym::files::{self, AtomicFile};
 use solitaire_gym::learn::experiment::{
     self, CompareOptions, GroupComparison, PlannedRun, Sweep, SweepEvent, SweepOptions, TrainOptions,
 };
-use solitaire_gym::{Result, report};
+use solitaire_gym::{Result, files, report};
 
 use crate::Fallible;
 use crate::settings::parse;
@@ -68,7 +67,7 @@ pub fn sweep(
     let stop = Stop::default();
     let watch = |event: SweepEvent| match event {
         // Only now, since the page may be meant for the sweep's new folder.
-        SweepEvent::Started { .. } => check_page(page.as_deref()),
+        SweepEvent::Started { .. } => page.as_deref().map_or(Ok(()), files::check_writable),
         SweepEvent::Progress { .. } => Ok(()),
         SweepEvent::Ended { name, outcome, .. } => {
             let called =
@@ -90,13 +89,8 @@ pub fn compare_runs(
     page: Option<PathBuf>,
 ) -> Fallible<String> {
     let options = CompareOptions { split: split.parse()?, deals, threads, processor: device.parse()? };
-    check_page(page.as_deref())?;
+    page.as_deref().map_or(Ok(()), files::check_writable)?;
     Stop::default().run(py, || answer(&experiment::compare(&folders, &options, |_, _| ())?, page.as_deref()))
-}
-
-/// Fails before any work is done if the page could not be written.
-fn check_page(path: Option<&Path>) -> Result<()> {
-    path.map(AtomicFile::create).transpose().map(drop)
 }
 
 /// Writes the page, and returns JSON: the groups, their table, and any warnings.

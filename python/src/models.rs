@@ -33,8 +33,7 @@ pub fn new_model(settings: &Settings, architecture: &str, seed: u64) -> Fallible
 #[pyfunction]
 pub fn open_model(settings: &Settings, name: PathBuf) -> Fallible<Vec<u8>> {
     let mut model = Model::open(&name, &settings.game)?;
-    let spec = with_game!(settings.game, G => G::encoder(model.info.env.observation)?.spec);
-    let usable = model.check_reads(&spec).and_then(|()| model.network(&Processor::Cpu.device()?));
+    let usable = with_game!(settings.game, G => model.policy::<G>(&Processor::Cpu.device()?).map(drop));
     usable.map_err(|error| error.at(name.display()))?;
     model.info.game = settings.game.clone();
     Ok(model.to_safetensors()?)

@@ -7,10 +7,9 @@ use clap::Args;
 use crate::cli::arguments::{CommonArguments, count};
 use crate::cli::output::{self, note, print};
 use crate::eval::Split;
-use crate::files::{self, AtomicFile};
 use crate::learn::Processor;
 use crate::learn::experiment::{self, CompareOptions, GroupComparison};
-use crate::{Error, Result, report};
+use crate::{Error, Result, files, report};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -35,7 +34,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { folders, split, deals, report, device, common } = arguments;
-    check_report(report.as_deref())?;
+    report.as_deref().map_or(Ok(()), files::check_writable)?;
     let options =
         CompareOptions { split: *split, deals: *deals, threads: common.asked_threads(), processor: *device };
     let bar = output::progress_bar(1).with_message("playing");
@@ -44,11 +43,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         bar.set_position(scored as u64);
     })?;
     show(&comparison, report.as_deref(), common.json)
-}
-
-/// Fails before any work is done if the page could not be written.
-pub fn check_report(path: Option<&Path>) -> Result<()> {
-    path.map(AtomicFile::create).transpose().map(drop)
 }
 
 /// Prints a comparison, and writes its page if that has a path.

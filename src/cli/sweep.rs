@@ -10,7 +10,7 @@ use crate::cli::output::{self, note};
 use crate::cli::train::ConfigArguments;
 use crate::learn::Processor;
 use crate::learn::experiment::{self, RunOutcome, Sweep, SweepEvent, SweepOptions};
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// The progress bar's resolution.
 const BAR_LENGTH: f64 = 10_000.0;
@@ -73,7 +73,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         match event {
             SweepEvent::Started { runs, ended, at_once } => {
                 // Only now, since the page may be meant for the sweep's new folder.
-                compare::check_report(report.as_deref())?;
+                report.as_deref().map_or(Ok(()), files::check_writable)?;
                 let left = runs - ended;
                 let pace = if left == 0 { String::new() } else { format!(", {at_once} at a time") };
                 note(format_args!("Runs to train in {}: {left} of {runs}{pace}", out.display()));

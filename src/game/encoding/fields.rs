@@ -75,9 +75,11 @@ impl ObservationSpec {
 
     /// The highest value of each byte of an observation.
     pub fn highs(&self) -> Vec<u8> {
-        let repeated = |fields: &'static [Field], times: usize| {
-            fields.iter().flat_map(move |field| std::iter::repeat_n(field.max, field.len * times))
-        };
-        repeated(self.position, 1).chain(repeated(self.per_move, self.actions)).collect()
+        [highs_of(self.position, 1), highs_of(self.per_move, self.actions)].concat()
     }
+}
+
+/// The highest value of each byte of these fields, when each field is there this many times.
+pub(crate) fn highs_of(fields: &[Field], times: usize) -> Vec<u8> {
+    fields.iter().flat_map(|field| std::iter::repeat_n(field.max, field.len * times)).collect()
 }

@@ -3,6 +3,8 @@
 mod fields;
 mod registry;
 
+#[cfg(feature = "learn")]
+pub(crate) use fields::highs_of;
 pub use fields::{Field, ObservationSpec, total_len};
 pub(crate) use registry::encoder;
 pub use registry::register;

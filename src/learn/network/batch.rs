@@ -6,7 +6,7 @@ use burn::tensor::{Device, Int, Tensor, TensorData};
 use ndarray::ArrayView2;
 
 use super::{MASKED_LOGIT, RowLists, numbers, sum_rows};
-use crate::encoding::Field;
+use crate::encoding::highs_of;
 use crate::error::ensure;
 use crate::{ActionSet, ObservationSpec, Result};
 
@@ -183,7 +183,7 @@ impl Batch {
 
     /// The `position` fields, `[positions, spec.position_len()]`, each byte divided by its highest value.
     pub fn scaled_positions(&self, device: &Device) -> Tensor<2> {
-        scaled(&self.position_bytes, &highs_of(self.spec.position), device)
+        scaled(&self.position_bytes, &highs_of(self.spec.position, 1), device)
     }
 
     /// The `per_move` fields, `[legal moves, spec.move_len()]`, scaled in the same way.
@@ -191,7 +191,7 @@ impl Batch {
     /// # Panics
     /// If the encoding has none.
     pub fn scaled_moves(&self, device: &Device) -> Tensor<2> {
-        scaled(&self.move_bytes, &highs_of(self.spec.per_move), device)
+        scaled(&self.move_bytes, &highs_of(self.spec.per_move, 1), device)
     }
 
     /// From a row for each position to a copy of it for each of its legal moves.
@@ -240,10 +240,6 @@ impl Batch {
         let moves = self.bounds.iter().zip(choices).map(|(first, choice)| first + choice as u32);
         sum_rows(per_move.unsqueeze_dim(1), RowLists::of_equal_length(moves.collect(), 1)).squeeze_dim(1)
     }
-}
-
-fn highs_of(fields: &[Field]) -> Vec<u8> {
-    fields.iter().flat_map(|field| std::iter::repeat_n(field.max, field.len)).collect()
 }
 
 /// A row for each run of bytes that is as long as `highs`.

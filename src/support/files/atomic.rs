@@ -133,6 +133,11 @@ fn retry_while(
     attempt()
 }
 
+/// Fails now if [`write_atomically`] could not write this file once the work is done.
+pub fn check_writable(path: &Path) -> Result<()> {
+    AtomicFile::create(path).map(drop)
+}
+
 /// Writes a whole file through an [`AtomicFile`].
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = AtomicFile::create(path)?;

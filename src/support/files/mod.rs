@@ -4,7 +4,7 @@ mod atomic;
 mod paths;
 pub mod run_folder;
 
-pub use atomic::{AtomicFile, write_atomically};
+pub use atomic::{AtomicFile, check_writable, write_atomically};
 #[cfg(feature = "learn")]
 pub(crate) use atomic::{RUN_DRAFT_PREFIX, write_run_file};
 pub use paths::check_distinct;

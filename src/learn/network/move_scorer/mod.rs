@@ -83,7 +83,7 @@ impl MoveScorer {
 
     /// The layouts of the position's table and of the moves'. Where an encoding does not describe
     /// moves, a move's one byte is its action.
-    pub fn layouts(spec: &ObservationSpec) -> [TableLayout; 2] {
+    fn layouts(spec: &ObservationSpec) -> [TableLayout; 2] {
         let action = [Field::one("action", spec.actions as u8 - 1)];
         [
             TableLayout::new(spec.position),

@@ -1,7 +1,7 @@
 //! Which row of an embedding table each value of each byte has.
 
 use super::RowLists;
-use crate::encoding::Field;
+use crate::encoding::{Field, highs_of};
 
 /// Gives each field's values rows of their own; the bytes of an unordered field share theirs.
 #[derive(Clone, Debug)]
@@ -14,12 +14,11 @@ pub struct TableLayout {
 impl TableLayout {
     /// The layout for a group of fields.
     pub fn new(fields: &[Field]) -> Self {
-        let mut layout = Self { first_rows: Vec::new(), highs: Vec::new(), rows: 0 };
+        let mut layout = Self { first_rows: Vec::new(), highs: highs_of(fields, 1), rows: 0 };
         for field in fields {
             let values = usize::from(field.max) + 1;
             let stride = if field.unordered { 0 } else { values };
             layout.first_rows.extend((0..field.len).map(|byte| (layout.rows + byte * stride) as u32));
-            layout.highs.extend(std::iter::repeat_n(field.max, field.len));
             layout.rows += values + stride * (field.len - 1);
         }
         layout
