@@ -78,6 +78,7 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
             let scored = seat.allowed().iter().map(|action| (action, logits.map_or(0.0, |row| row[action])));
             ensure!(
                 scored.clone().all(|(_, logit)| !logit.is_nan()),
+                NotFinite,
                 "the policy gave NaN for a legal action"
             );
             let best = scored.clone().reduce(|best, next| if next.1 > best.1 { next } else { best });
@@ -155,7 +156,11 @@ pub fn assess_episodes<'a, G: Solitaire>(
     }
     let opinion = |(row, episode): (usize, &Episode<G>)| {
         let logits = episode.legal_actions().iter().map(|action| logits[[row, action]]);
-        ensure!(logits.clone().all(|logit| !logit.is_nan()), "the policy gave NaN for a legal action");
+        ensure!(
+            logits.clone().all(|logit| !logit.is_nan()),
+            NotFinite,
+            "the policy gave NaN for a legal action"
+        );
         Ok(Opinion {
             probabilities: softmax(logits).to_vec(),
             value: values.as_ref().map(|values| values[row]),

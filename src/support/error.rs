@@ -36,6 +36,9 @@ pub enum Error {
         /// What was wrong there.
         cause: Box<Error>,
     },
+    /// A network's weights, gradient or output are not numbers any more. In training, that is divergence.
+    #[error("{0}")]
+    NotFinite(String),
     /// The caller asked for the work to stop.
     #[error("interrupted")]
     Interrupted,
@@ -67,6 +70,11 @@ impl Error {
         Self::At { place: place.to_string(), cause: Box::new(self) }
     }
 
+    /// The error without the places that [`Error::at`] added.
+    pub fn cause_alone(&self) -> &Self {
+        if let Self::At { cause, .. } = self { cause.cause_alone() } else { self }
+    }
+
     /// Turns an I/O error into one that names `path`; made for `map_err`.
     pub fn file(path: &Path) -> impl Fn(std::io::Error) -> Self + '_ {
         move |cause| Self::File { path: path.to_owned(), cause }
@@ -84,14 +92,18 @@ pub(crate) fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
         .max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
 }
 
-/// Returns [`Error::Invalid`] with a formatted message unless the condition holds.
+/// Returns [`Error::Invalid`], or the variant that is named after the condition, with a formatted message
+/// unless the condition holds.
 macro_rules! ensure {
-    ($condition:expr, $($message:tt)+) => {{
+    ($condition:expr, $variant:ident, $($message:tt)+) => {{
         let holds: bool = $condition;
         if !holds {
-            return Err($crate::Error::Invalid(format!($($message)+)));
+            return Err($crate::Error::$variant(format!($($message)+)));
         }
     }};
+    ($condition:expr, $($message:tt)+) => {
+        $crate::error::ensure!($condition, Invalid, $($message)+)
+    };
 }
 pub(crate) use ensure;
 

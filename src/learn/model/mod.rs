@@ -65,6 +65,7 @@ impl Model {
         for (name, weights) in &self.weights {
             ensure!(
                 weights.values.iter().all(|value| value.is_finite()),
+                NotFinite,
                 "the weights `{name}` are not finite"
             );
         }

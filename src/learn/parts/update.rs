@@ -21,7 +21,7 @@ pub struct UpdateConfig {
     pub epochs: usize,
     /// Optimiser steps in a pass.
     pub minibatches: usize,
-    /// Adam's step size.
+    /// The optimiser's step size.
     pub learning_rate: f64,
     /// The limit on the norm of the whole gradient.
     pub max_gradient_norm: f64,
@@ -62,6 +62,7 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         let gradient = Gradient::mean(&self.network, partial_sums, minibatch.count());
         ensure!(
             gradient.norm().is_finite(),
+            NotFinite,
             "training diverged after {} steps: the gradient is not finite; try a lower learning rate",
             self.steps()
         );
@@ -105,7 +106,7 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         Ok((sum.grads(), totals))
     }
 
-    /// Takes one step of Adam.
+    /// Takes one step of the optimiser.
     pub fn optimise(&mut self, gradient: Gradient, learning_rate: f64) {
         let gradient = gradient.into_params(&self.network);
         self.network = self.optimizer.step(learning_rate, self.network.clone().train(), gradient).valid();

@@ -72,10 +72,10 @@ fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 impl Divergence {
     /// Leaves word of an error of training in the folder, unless it is a fault of the machine or of the input.
     pub(super) fn note(folder: &Path, steps: u64, extended_from: &[String], error: &Error) -> Result<()> {
-        let message = error.to_string();
-        if !message.starts_with("training diverged") && !message.ends_with("NaN for a legal action") {
+        if !matches!(error.cause_alone(), Error::NotFinite(_)) {
             return Ok(());
         }
+        let message = error.to_string();
         let divergence =
             Self { version: FormatVersion, steps, message, extended_from: extended_from.to_vec() };
         let bytes = serde_json::to_vec(&divergence).map_err(Error::invalid)?;
