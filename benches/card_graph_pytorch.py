@@ -66,6 +66,7 @@ def burn_speed(batches: int, threads: int) -> float:
     settings = {
         "ppo": {"envs": ENVS, "rollout_steps": ROLLOUT_STEPS, "minibatches": MINIBATCHES, "learn_from": 1},
         "report": {"validation_deals": 0, "evaluation_deals": 1},
+        "optimizer": "adam",
     }
     with tempfile.TemporaryDirectory() as out:
         steps = batches * ENVS * ROLLOUT_STEPS

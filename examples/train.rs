@@ -50,7 +50,7 @@ fn loss(network: &impl Network, chunk: &Chunk<Experience>, ppo: &PpoConfig, entr
 
 fn train<G: Solitaire>(config: &TrainConfig, folder: &Path) -> Result<()> {
     let ppo = &config.ppo;
-    // The trainer holds a learner (the network, Adam and the clock) and actors (the games in progress).
+    // The trainer holds a learner (the network, its optimiser and the clock) and actors (the games in progress).
     let mut trainer = Trainer::<G, _>::new(config, parallel::all_cores(), &Processor::Cpu.device()?)?;
     let mut run = Run::create(folder, config)?;
 

@@ -69,13 +69,18 @@ impl<G: Solitaire> BatchEnv<G> {
 
     /// `envs` environments whose resets draw from `deals`.
     pub fn with_deals(deals: Deals<G>, config: EnvConfig, envs: usize) -> Result<Self> {
+        Self::sharing_deals(deals.into(), config, envs)
+    }
+
+    /// [`BatchEnv::with_deals`] without a copy of its own of a long list.
+    pub(crate) fn sharing_deals(deals: Arc<Deals<G>>, config: EnvConfig, envs: usize) -> Result<Self> {
         ensure!((1..=MAX_ENVS).contains(&envs), "a batch has from 1 to {MAX_ENVS} environments, not {envs}");
         deals.check_for_drawing(config)?;
         let rows = Self::row_seeds(0).take(envs).map(|seed| Row::new(&deals, config, seed)).collect();
         let (autoreset, on_illegal) = Default::default();
         Ok(Self {
             version: FormatVersion,
-            deals: deals.into(),
+            deals,
             config,
             autoreset,
             on_illegal,
@@ -110,8 +115,8 @@ impl<G: Solitaire> BatchEnv<G> {
 
     /// Swaps the deals out of a checkpoint, and back in.
     #[cfg(feature = "learn")]
-    pub(crate) fn set_deals(&mut self, deals: Deals<G>) {
-        self.deals = deals.into();
+    pub(crate) fn set_deals(&mut self, deals: Arc<Deals<G>>) {
+        self.deals = deals;
     }
 
     /// The games of some batches with the same settings, in batches of these sizes.

@@ -91,14 +91,14 @@ impl TrainedOn {
         for start in starts {
             match start.deal {
                 Some(number) => numbers.push(number),
-                None => drop(unnumbered.insert(start.game)),
+                None => drop(unnumbered.insert(&start.game)),
             }
         }
-        if let Some(rules) = unnumbered.iter().next().map(G::rules) {
+        if let Some(rules) = unnumbered.iter().next().map(|game| game.rules()) {
             let reported = (0..DEALS_RECOGNISED).flat_map(|index| [index, FIRST_VALIDATION_DEAL + index]);
             numbers.extend(reported.filter(|&number| unnumbered.contains(&G::deal(rules, number))));
         }
-        let positions = unnumbered.into_iter().map(|game| Start::position(game).digest()).collect();
+        let positions = unnumbered.into_iter().map(|&game| Start::position(game).digest()).collect();
         Stored { deals: numbers.into_iter().map(|number| [number; 2]).collect(), positions }.into()
     }
 

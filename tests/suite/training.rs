@@ -163,6 +163,12 @@ fn the_seed_fixes_the_weights() {
 #[test]
 fn a_stopped_run_resumes_to_the_same_weights_and_log() {
     let config = tiny("tournament").set("deals.restart", "0.5").set("env.max_steps", "20");
+    let [adam, muon] =
+        ["adam", "muon"].map(|name| stopped_and_resumed(config.clone().set("optimizer", name)));
+    assert!(adam != muon);
+}
+
+fn stopped_and_resumed(config: ConfigBuilder) -> Model {
     let folder = tempfile::tempdir().unwrap();
     let mut run = Run::create(folder.path(), &config.build().unwrap()).unwrap();
     let mut first = trainer::<Tournament>(&config);
@@ -185,8 +191,10 @@ fn a_stopped_run_resumes_to_the_same_weights_and_log() {
     let mut second = resumed(&mut run, 3);
     assert_eq!(second.steps(), 1536);
     run.train(&mut second, |_, _| ControlFlow::Continue(())).unwrap();
-    assert!(Model::load(folder.path()).unwrap() == trained::<Tournament>(&config));
+    let model = Model::load(folder.path()).unwrap();
+    assert!(model == trained::<Tournament>(&config));
     assert!(logged_steps(folder.path()).into_iter().eq((1..=8).map(|batch| batch * 512)));
+    model
 }
 
 #[test]

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::NetworkConfig;
+use super::parts::Optimizer;
 use crate::env::Deals;
 use crate::files::FormatVersion;
 use crate::games::RuleOptions;
@@ -34,6 +35,9 @@ pub struct TrainConfig {
     pub seconds: Option<f64>,
     /// A model to start from.
     pub init: Option<PathBuf>,
+    /// What turns gradients into steps.
+    #[serde(default)]
+    pub optimizer: Optimizer,
     /// Rule options.
     #[serde(default)]
     pub rules: RuleOptions,
@@ -83,9 +87,9 @@ pub struct PpoConfig {
     pub minibatches: usize,
     /// Passes over a batch.
     pub epochs: usize,
-    /// Adam's step size at the start.
+    /// The optimiser's step size at the start.
     pub learning_rate: f64,
-    /// Adam's step size at the end; it changes linearly.
+    /// The optimiser's step size at the end; it changes linearly.
     pub final_learning_rate: f64,
     /// The entropy bonus at the start.
     pub entropy: f64,
@@ -141,9 +145,9 @@ pub struct ImitationConfig {
     pub minibatch_size: usize,
     /// Passes over a batch.
     pub epochs: usize,
-    /// Adam's step size at the start.
+    /// The optimiser's step size at the start.
     pub learning_rate: f64,
-    /// Adam's step size at the end; it changes linearly.
+    /// The optimiser's step size at the end; it changes linearly.
     pub final_learning_rate: f64,
     /// The weight of the value loss.
     pub value_weight: f64,

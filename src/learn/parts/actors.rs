@@ -1,5 +1,8 @@
 //! The environments in which a network plays its training games.
 
+use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
+
 use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +20,7 @@ const MAX_UNITS: usize = 1 << 21;
 
 /// Games in progress, shared out among a learner's threads. They go on from one rollout to the next.
 pub struct Actors<G: Solitaire> {
-    deals: Deals<G>,
+    deals: Arc<Deals<G>>,
     deals_checksum: u32,
     actors: Vec<Actor<G>>,
 }
@@ -64,7 +67,7 @@ struct Actor<G: Solitaire> {
 impl<G: Solitaire> Actors<G> {
     /// `envs` environments on the deals of the learner's config, which its models will list as trained on.
     pub fn new<N: Network>(learner: &mut Learner<G, N>, envs: usize) -> Result<Self> {
-        let (config, deals) = (learner.config(), learner.config().training_deals::<G>()?);
+        let (config, deals) = (learner.config(), Arc::new(learner.config().training_deals::<G>()?));
         let units = envs.saturating_mul(learner.network().widest_layer());
         ensure!(
             units <= MAX_UNITS,
@@ -73,7 +76,7 @@ impl<G: Solitaire> Actors<G> {
         let count = learner.threads().min(envs / MIN_ENVS_PER_THREAD).max(1);
         let actor = |index: usize| {
             let share = envs * (index + 1) / count - envs * index / count;
-            let mut envs = BatchEnv::with_deals(deals.clone(), config.env, share)?
+            let mut envs = BatchEnv::sharing_deals(deals.clone(), config.env, share)?
                 .revisit_failures(config.deals.revisit as f32);
             let mut random = Random::stream(config.seed, index as u64);
             envs.reset(random.word(), &mut envs.buffers())?;
@@ -85,8 +88,8 @@ impl<G: Solitaire> Actors<G> {
         };
         let actors = (0..count).map(actor).collect::<Result<_>>()?;
         learner.train_on(&TrainedOn::of(&deals))?;
-        let deals_checksum = crc32fast::hash(&serde_json::to_vec(&deals).map_err(Error::invalid)?);
-        Ok(Self { deals, deals_checksum, actors })
+        learner.work_on_threads(count)?;
+        Ok(Self { deals_checksum: checksum_of(&*deals)?, deals, actors })
     }
 
     /// The number of threads that have games to play.
@@ -113,7 +116,7 @@ impl<G: Solitaire> Actors<G> {
     /// The games in progress, for a checkpoint.
     pub fn snapshot(&self) -> ActorsState<G> {
         let mut workers: Vec<_> = self.actors.iter().map(|actor| actor.state.clone()).collect();
-        workers.iter_mut().for_each(|worker| worker.envs.set_deals(Deals::Listed(Vec::new())));
+        workers.iter_mut().for_each(|worker| worker.envs.set_deals(Deals::Listed(Vec::new()).into()));
         ActorsState { deals_checksum: self.deals_checksum, workers }
     }
 
@@ -133,6 +136,23 @@ impl<G: Solitaire> Actors<G> {
         self.actors = workers.into_iter().map(Actor::from).collect();
         Ok(())
     }
+}
+
+/// The CRC-32 of a value's JSON, which is never in memory as a whole.
+fn checksum_of(value: &impl Serialize) -> Result<u32> {
+    struct Summing<'a>(&'a mut crc32fast::Hasher);
+    impl Write for Summing<'_> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.update(bytes);
+            Ok(bytes.len())
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut checksum = crc32fast::Hasher::new();
+    serde_json::to_writer(BufWriter::new(Summing(&mut checksum)), value).map_err(Error::invalid)?;
+    Ok(checksum.finalize())
 }
 
 /// The same games in groups of these sizes.

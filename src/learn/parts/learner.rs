@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use burn::optim::{AdamConfig, ModuleOptimizer};
+use burn::optim::ModuleOptimizer;
 use burn::store::ModuleRecord;
 use burn::tensor::{Bytes, Device};
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,8 @@ pub struct Learner<G: Solitaire, N: Network> {
     pub(super) network: N,
     pub(super) optimizer: ModuleOptimizer,
     device: Device,
+    threads: usize,
+    /// Those of the threads that a batch has work for. Validation uses them all.
     pub(super) pool: Arc<rayon::ThreadPool>,
     /// The network before the run's first step.
     start: Model,
@@ -98,9 +100,10 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
             config: config.clone(),
             rules,
             start: Model::new(&network, info)?,
+            optimizer: config.optimizer.init(&network),
             network,
-            optimizer: AdamConfig::new().init(),
             device,
+            threads,
             pool: parallel::pool(threads)?.into(),
             trained_on: TrainedOn::default(),
             clock: Clock::default(),
@@ -129,7 +132,15 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
 
     /// The number of threads.
     pub fn threads(&self) -> usize {
-        self.pool.current_num_threads()
+        self.threads
+    }
+
+    /// Ends the threads beyond this many, which would only spin while the others learn.
+    pub(super) fn work_on_threads(&mut self, count: usize) -> Result<()> {
+        if count != self.pool.current_num_threads() {
+            self.pool = parallel::pool(count)?.into();
+        }
+        Ok(())
     }
 
     /// Does `work` on each item, on the learner's threads; the `n`-th item is always the same thread's.
@@ -310,8 +321,8 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
     ) -> Result<()> {
         let record = ModuleRecord::from_bytes(Bytes::from_bytes_vec(network)).map_err(Error::invalid)?;
         self.network = self.network.clone().try_load_record(record).map_err(Error::invalid)?;
-        self.optimizer =
-            self.optimizer.clone().from_bytes(Bytes::from_bytes_vec(optimizer)).map_err(Error::invalid)?;
+        let fresh = self.config.optimizer.init(&self.network);
+        self.optimizer = fresh.from_bytes(Bytes::from_bytes_vec(optimizer)).map_err(Error::invalid)?;
         self.set_clock(clock);
         self.batch_began.take();
         if let Some(Model { info: ModelInfo { steps, trained_on, .. }, weights }) = start {
