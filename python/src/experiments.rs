@@ -67,7 +67,7 @@ pub fn sweep(
     let stop = Stop::default();
     let watch = |event: SweepEvent| match event {
         // Only now, since the page may be meant for the sweep's new folder.
-        SweepEvent::Started { .. } => page.as_deref().map_or(Ok(()), files::check_writable),
+        SweepEvent::Started { .. } => files::check_writable(page.as_deref()),
         SweepEvent::Progress { .. } => Ok(()),
         SweepEvent::Ended { name, outcome, .. } => {
             let called =
@@ -89,7 +89,7 @@ pub fn compare_runs(
     page: Option<PathBuf>,
 ) -> Fallible<String> {
     let options = CompareOptions { split: split.parse()?, deals, threads, processor: device.parse()? };
-    page.as_deref().map_or(Ok(()), files::check_writable)?;
+    files::check_writable(page.as_deref())?;
     Stop::default().run(py, || answer(&experiment::compare(&folders, &options, |_, _| ())?, page.as_deref()))
 }
 

@@ -76,11 +76,7 @@ impl<G: Solitaire, P: Policy> Agent<G> for PolicyAgent<P> {
             let logits = (seat.allowed().len() > 1).then(|| rows.next()).flatten();
             seat.network_positions += u64::from(logits.is_some());
             let scored = seat.allowed().iter().map(|action| (action, logits.map_or(0.0, |row| row[action])));
-            ensure!(
-                scored.clone().all(|(_, logit)| !logit.is_nan()),
-                NotFinite,
-                "the policy gave NaN for a legal action"
-            );
+            check_numbers(scored.clone().map(|(_, logit)| logit))?;
             let best = scored.clone().reduce(|best, next| if next.1 > best.1 { next } else { best });
             let (best, _) = best.expect("a game in play allows an action");
             Ok(if self.sample { sample_softmax(scored, &mut seat.random).0 } else { best })
@@ -128,6 +124,11 @@ fn check_shape(logits: &Array2<f32>, masks: &Array2<i8>) -> Result<()> {
     Ok(())
 }
 
+fn check_numbers(mut legal_logits: impl Iterator<Item = f32>) -> Result<()> {
+    ensure!(legal_logits.all(|logit| !logit.is_nan()), NotFinite, "the policy gave NaN for a legal action");
+    Ok(())
+}
+
 /// What a policy thinks of a position.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Opinion {
@@ -156,11 +157,7 @@ pub fn assess_episodes<'a, G: Solitaire>(
     }
     let opinion = |(row, episode): (usize, &Episode<G>)| {
         let logits = episode.legal_actions().iter().map(|action| logits[[row, action]]);
-        ensure!(
-            logits.clone().all(|logit| !logit.is_nan()),
-            NotFinite,
-            "the policy gave NaN for a legal action"
-        );
+        check_numbers(logits.clone())?;
         Ok(Opinion {
             probabilities: softmax(logits).to_vec(),
             value: values.as_ref().map(|values| values[row]),

@@ -6,11 +6,12 @@ use crate::agents::{BuiltIn, Policy, PolicyAgent};
 use crate::env::Deals;
 use crate::env::bench::{RecordedRun, rate};
 use crate::eval::{EvalConfig, PlayedGame, evaluate, evaluate_watching};
-use crate::learn::{ConfigBuilder, Model, Processor, Trainer};
+use crate::learn::{ConfigBuilder, Model, Processor, TrainConfig, Trainer};
 use crate::record::{Record, Replay};
+use crate::support::simd;
 use crate::{BatchEnv, Encoding, EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cli::arguments::CommonArguments;
 use crate::cli::output::print;
@@ -18,7 +19,7 @@ use crate::cli::output::print;
 const USUAL_BATCH: usize = 256;
 const OTHER_BATCHES: [usize; 4] = [1, 16, 4096, 65_536];
 /// A whole short run, since a step costs more as the policy comes to keep more moves open.
-const TRAINING_STEPS: &str = "500_000";
+const TRAINING_BATCHES: u64 = 62;
 /// Enough deals to keep a thread busy for several of its jobs.
 const DEALS_PER_THREAD: u64 = 4096;
 
@@ -29,6 +30,9 @@ pub struct Arguments {
     /// The least time for each measurement, in milliseconds
     #[arg(long, value_name = "MS", default_value_t = 300)]
     duration: u32,
+    /// Use only the vector instructions of an older processor; Burn's own operations still use the best
+    #[arg(long, ignore_case = true)]
+    instructions: Option<simd::Instructions>,
     /// Where networks run: cpu or gpu
     #[arg(long, default_value = "cpu")]
     device: Processor,
@@ -44,6 +48,7 @@ struct Bench<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    arguments.instructions.map(simd::limit).transpose()?;
     let mut bench = Bench { arguments, thread_counts: vec![1, arguments.common.threads()], measured: 0 };
     bench.thread_counts.dedup();
     for game in GameSpec::all() {
@@ -64,20 +69,27 @@ impl Bench<'_> {
         unit: &str,
         prepare: impl FnOnce() -> Result<Work>,
     ) -> Result<()> {
-        if !self
-            .arguments
-            .words
-            .iter()
-            .all(|wanted| name.split(' ').any(|word| word.eq_ignore_ascii_case(wanted)))
-        {
+        if !self.wants(&name) {
             return Ok(());
         }
         let per_second = rate(Duration::from_millis(self.arguments.duration.into()), prepare()?)?;
+        let line = format!("{per_second:>10.0} {unit} a second");
+        self.report(&name, &format!("{unit}_per_second"), (per_second.round() as u64).into(), &line)
+    }
+
+    fn wants(&self, name: &str) -> bool {
+        self.arguments
+            .words
+            .iter()
+            .all(|wanted| name.split(' ').any(|word| word.eq_ignore_ascii_case(wanted)))
+    }
+
+    fn report(&mut self, name: &str, key: &str, figure: Value, line: &str) -> Result<()> {
         self.measured += 1;
-        if self.arguments.common.json {
-            return print(json!({"name": name, format!("{unit}_per_second"): per_second.round() as u64}));
+        match self.arguments.common.json {
+            true => print(json!({"name": name, key: figure})),
+            false => print(format_args!("{name:<66} {line}")),
         }
-        print(format_args!("{name:<66} {per_second:>10.0} {unit} a second"))
     }
 
     /// The first game of each family also gets the other batch sizes, the networks and the records.
@@ -119,18 +131,26 @@ impl Bench<'_> {
             Ok(move || policy.logits(one.observations.view(), one.masks.view()).map(|_| 1))
         })?;
         for threads in self.thread_counts.clone() {
-            self.measure(format!("{game} train threads={threads}"), "steps", || {
-                let config = ConfigBuilder::game(game.name()).set("steps", TRAINING_STEPS).build()?;
-                let device = &device;
-                Ok(move || {
-                    let mut trainer = Trainer::<G, _>::new(&config, threads, device)?;
-                    while !trainer.is_finished() {
-                        trainer.collect()?;
-                        trainer.update()?;
-                    }
-                    Ok(trainer.steps() as usize)
-                })
-            })?;
+            let train = || {
+                // The batch that a default run has on these threads.
+                let config = ConfigBuilder::game(game.name()).for_threads(threads).build()?;
+                let steps = Some(TRAINING_BATCHES * (config.ppo.envs * config.ppo.rollout_steps) as u64);
+                let mut trainer =
+                    Trainer::<G, _>::new(&TrainConfig { steps, seconds: None, ..config }, threads, &device)?;
+                while !trainer.is_finished() {
+                    trainer.collect()?;
+                    trainer.update()?;
+                }
+                Ok(trainer)
+            };
+            let name = format!("{game} train threads={threads}");
+            self.measure(name, "steps", || Ok(|| train().map(|trainer| trainer.steps() as usize)))?;
+            let name = format!("{game} serial-share threads={threads}");
+            if self.wants(&name) {
+                let share = train().map(|trainer| 1.0 - trainer.parallel_seconds() / trainer.seconds())?;
+                let line = format!("{:>9.1}% of the training time", 100.0 * share);
+                self.report(&name, "share", share.into(), &line)?;
+            }
             self.measure(format!("{game} eval pretrained threads={threads}"), "deals", || {
                 let agent = PolicyAgent { batch_size: processor.batch_size(), ..PolicyAgent::new(policy()?) };
                 let (deals, config) = (

@@ -34,7 +34,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { folders, split, deals, report, device, common } = arguments;
-    report.as_deref().map_or(Ok(()), files::check_writable)?;
+    files::check_writable(report.as_deref())?;
     let options =
         CompareOptions { split: *split, deals: *deals, threads: common.asked_threads(), processor: *device };
     let bar = output::progress_bar(1).with_message("playing");

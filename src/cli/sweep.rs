@@ -73,7 +73,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         match event {
             SweepEvent::Started { runs, ended, at_once } => {
                 // Only now, since the page may be meant for the sweep's new folder.
-                report.as_deref().map_or(Ok(()), files::check_writable)?;
+                files::check_writable(report.as_deref())?;
                 let left = runs - ended;
                 let pace = if left == 0 { String::new() } else { format!(", {at_once} at a time") };
                 note(format_args!("Runs to train in {}: {left} of {runs}{pace}", out.display()));

@@ -30,6 +30,16 @@ const SUIT_AND_RANK: [(u8, u8); 64] = {
     table
 };
 
+/// By code: that of [`Card::lower`].
+const LOWER: [u8; 64] = {
+    let (mut table, mut code) = ([0; 64], 0);
+    while code < 64 {
+        table[code] = if SUIT_AND_RANK[code].1 > ACE { code as u8 - 1 } else { 0 };
+        code += 1;
+    }
+    table
+};
+
 /// The two letters of each code.
 const LETTERS: [[u8; 2]; 64] = {
     let mut table = [*b"##"; 64];
@@ -118,7 +128,7 @@ impl Card {
     /// The next lower card of the suit, or [`Card::NONE`].
     #[inline]
     pub const fn lower(self) -> Self {
-        if self.rank() > ACE { Self(self.0 - 1) } else { Self::NONE }
+        Self(LOWER[self.index()])
     }
 
     /// The next higher card of the suit, or [`Card::NONE`].

@@ -18,7 +18,7 @@ pub trait Vectorised {
     /// Writes the observation with the best instructions that the processor has.
     #[inline]
     fn write_features(&self, actions: ActionSet, out: &mut [u8]) {
-        self.write_features_at(Level::new(), actions, out);
+        self.write_features_at(crate::support::simd::level(), actions, out);
     }
 }
 

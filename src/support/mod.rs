@@ -6,6 +6,7 @@ pub mod interrupt;
 pub mod parallel;
 pub(crate) mod random;
 pub(crate) mod shared;
+pub(crate) mod simd;
 pub mod stats;
 #[cfg(feature = "learn")]
 pub(crate) mod words;

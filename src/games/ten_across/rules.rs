@@ -1,5 +1,7 @@
 //! The state of Ten Across and its moves.
 
+use std::hint::select_unpredictable;
+
 use arrayvec::ArrayVec;
 use serde::{Deserialize, Serialize};
 
@@ -241,18 +243,25 @@ impl TenAcross {
     /// The legal moves among piles and cells.
     #[inline(always)]
     pub(super) fn tableau_actions(&self) -> ActionSet {
-        let onto_pile = ActionSet::select(ONTO_PILE, PILES, |pile| {
-            let source = self.location[self.top[pile].lower().index()];
-            (source < ON_FOUNDATION) & (source != pile as u8)
-        });
-        let occupied = ActionSet(u64::from(!self.vacant % (1 << PILES)) << PILE_TO_CELL);
-        let has_space = self.empty_pile().is_some();
-        let kings = ActionSet::select(KING_TO_SPACE, 4, |suit| {
-            let king = Card::new(suit, KING).index();
-            let heads_a_pile = (self.location[king] < PILES as u8) & (self.level[king] == 0);
-            has_space & (self.location[king] < ON_FOUNDATION) & !heads_a_pile
-        });
-        onto_pile | kings | if self.open_cell().is_some() { occupied } else { ActionSet::EMPTY }
+        // Whether a card may move is one bit of a set of locations, which is quicker than comparing.
+        const IN_PLAY: u32 = (1 << ON_FOUNDATION) - 1;
+        const IN_CELL: u32 = IN_PLAY >> PILES << PILES;
+        let if_in = |locations: u32, card: Card, action: Action| {
+            (locations << action).wrapping_shr(self.location[card.index()].into()) & 1 << action
+        };
+        let mut actions = 0;
+        for suit in 0..4 {
+            // A king that heads a pile stays.
+            let king = Card::new(suit, KING);
+            let sources = select_unpredictable(self.level[king.index()] == 0, IN_CELL, IN_PLAY);
+            actions |= if_in(sources, king, KING_TO_SPACE + suit);
+        }
+        actions *= u32::from(self.empty_pile().is_some());
+        for pile in 0..PILES {
+            actions |= if_in(IN_PLAY & !(1 << pile), self.top[pile].lower(), ONTO_PILE + pile);
+        }
+        let occupied = u32::from(!self.vacant % (1 << PILES)) << PILE_TO_CELL;
+        ActionSet((actions | (occupied * u32::from(self.open_cell().is_some()))).into())
     }
 
     /// The top cards that can go to a foundation, each with its whole run if the rules say so.
@@ -286,18 +295,24 @@ impl TenAcross {
     /// The lowest card that a legal action moves, and the location that it goes to.
     #[inline(always)]
     pub(super) fn resolve(&self, action: Action) -> (Card, usize) {
-        let vacancy = |slot: Option<usize>| slot.expect("a legal action has a destination");
         match action {
-            ONTO_PILE..KING_TO_SPACE => (self.top[action].lower(), action),
-            KING_TO_SPACE..PILE_TO_CELL => {
-                (Card::new(action - KING_TO_SPACE, KING), vacancy(self.empty_pile()))
+            // Without a branch between these, which a processor could not predict.
+            ONTO_PILE..BUILD => {
+                let vacancy = |first: usize| first + (self.vacant >> first).trailing_zeros() as usize;
+                let onto_pile = (self.top[action % 16].lower(), action);
+                let to_space = (Card::new(action.wrapping_sub(KING_TO_SPACE) % 4, KING), vacancy(0));
+                let to_cell = (self.top[action.wrapping_sub(PILE_TO_CELL) % 16], vacancy(PILES));
+                let other = select_unpredictable(action < PILE_TO_CELL, to_space, to_cell);
+                select_unpredictable(action < KING_TO_SPACE, onto_pile, other)
             }
-            PILE_TO_CELL..BUILD => (self.top[action - PILE_TO_CELL], vacancy(self.open_cell())),
             BUILD..FOUNDATION_TO_CELL if self.rules.whole_runs => {
                 (Card::new(action - BUILD, KING), ON_FOUNDATION.into())
             }
             BUILD..FOUNDATION_TO_CELL => (self.next_to_build(action - BUILD), ON_FOUNDATION.into()),
-            _ => (self.foundation_top(action - FOUNDATION_TO_CELL), vacancy(self.open_cell())),
+            _ => (
+                self.foundation_top(action - FOUNDATION_TO_CELL),
+                self.open_cell().expect("a legal action has a destination"),
+            ),
         }
     }
 

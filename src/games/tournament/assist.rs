@@ -20,10 +20,11 @@ impl Assist for Tournament {
     #[inline(always)]
     fn preparation(&self, action: Action) -> Option<Action> {
         let card = self.exposed[action.min(SOURCES - 1)];
-        if (action >= SOURCES) | self.fits_aces(card) | self.fits_kings(card) {
+        let suit = card.suit();
+        // The first test is enough for most moves, and a processor can predict it.
+        if !self.have_met(suit) || action >= SOURCES || self.fits_aces(card) || self.fits_kings(card) {
             return None;
         }
-        let suit = card.suit();
         Some(if card.rank() < self.up[suit] { TRANSFER_TO_KING + suit } else { TRANSFER_TO_ACE + suit })
     }
 

@@ -215,7 +215,7 @@ impl Tournament {
     }
 
     /// Puts `cards` on a pile.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, pile: usize, cards: &[Card]) {
         let height = usize::from(self.heights[pile]);
         self.piles[pile][height..][..cards.len()].copy_from_slice(cards);
@@ -230,30 +230,32 @@ impl Tournament {
         self.vacant = (self.vacant & !(1 << source)) | u16::from(!card.is_some()) << source;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_stock(&mut self, cards: &[Card]) {
         self.stock = [Card::NONE; STOCK_ROOM];
         self.stock[..cards.len()].copy_from_slice(cards);
         self.stock_size = cards.len() as u8;
     }
 
-    /// Gives each of `piles` a packet of `cards` while they last; the rest become the stock.
-    #[inline]
-    fn deal_from(&mut self, cards: &[Card], piles: std::ops::Range<usize>) {
-        let (dealt, rest) = cards.split_at(cards.len().min(piles.len() * PACKET));
-        let (packets, short_packet) = dealt.as_chunks::<PACKET>();
-        for (pile, packet) in piles.clone().zip(packets) {
-            self.add(pile, packet);
+    /// Gives `COUNT` piles, from `first` on, a packet each of `count` cards while they last; the rest become
+    /// the stock. `cards` goes on with [`Card::NONE`] to a constant length, so that every copy has one too.
+    #[inline(always)]
+    fn deal_from<const COUNT: usize>(&mut self, cards: &[Card], count: usize, first: usize) {
+        let (dealt, rest) = cards.split_at(COUNT * PACKET);
+        for (index, packet) in dealt.as_chunks::<PACKET>().0.iter().enumerate() {
+            match count.saturating_sub(index * PACKET) {
+                PACKET.. => self.add(first + index, packet),
+                left => self.add(first + index, &packet[..left]),
+            }
         }
-        if !short_packet.is_empty() {
-            self.add(piles.start + packets.len(), short_packet);
-        }
-        self.set_stock(rest);
+        self.set_stock(&rest[..rest.len().min(STOCK_ROOM)]);
+        self.stock_size = count.saturating_sub(dealt.len()) as u8;
     }
 
-    fn deal_from_stock(&mut self, piles: std::ops::Range<usize>) {
+    #[inline(never)]
+    fn deal_from_stock<const COUNT: usize>(&mut self, first: usize) {
         let stock = self.stock;
-        self.deal_from(&stock[..self.stock_size.into()], piles);
+        self.deal_from::<COUNT>(&stock, self.stock_size.into(), first);
     }
 
     /// The piles as a redeal gathers them, and how many cards that is.
@@ -270,28 +272,28 @@ impl Tournament {
     fn deal_or_redeal(&mut self) {
         self.redeals_left -= u8::from(self.must_redeal());
         if self.stock_size > 0 {
-            return self.deal_from_stock(0..PILES);
+            return self.deal_from_stock::<PILES>(0);
         }
         let (cards, count) = self.gathered();
         (self.piles, self.heights) = ([[Card::NONE; PILE_ROOM]; PILES], [0; PILES]);
         (0..PILES).for_each(|pile| self.expose(pile, Card::NONE));
-        self.deal_from(&cards[..count], 0..PILES);
+        self.deal_from::<PILES>(&cards, count, 0);
     }
 
     /// Takes a source's card, and refills a pile that this empties.
     #[inline(always)]
     fn take(&mut self, source: usize) -> Card {
         let card = self.exposed[source];
-        if source >= PILES {
-            self.expose(source, Card::NONE);
-        } else {
-            self.heights[source] -= 1;
-            let height = usize::from(self.heights[source]);
-            self.piles[source][height] = Card::NONE;
-            self.expose(source, self.piles[source][height.saturating_sub(1)]);
-            if (height == 0) & (self.stock_size > 0) {
-                self.deal_from_stock(source..source + 1);
-            }
+        // Without a branch between piles and reserves, which a processor could not predict.
+        let (is_pile, pile) = (source < PILES, source.min(PILES - 1));
+        self.heights[pile] -= u8::from(is_pile);
+        let height = usize::from(self.heights[pile]);
+        let under = self.piles[pile][height.wrapping_sub(1).min(PILE_ROOM - 1)];
+        let place = &mut self.piles[pile][height.min(PILE_ROOM - 1)];
+        *place = select_unpredictable(is_pile, Card::NONE, *place);
+        self.expose(source, select_unpredictable(is_pile, under, Card::NONE));
+        if select_unpredictable(is_pile & (height == 0), self.stock_size, 0) > 0 {
+            self.deal_from_stock::<1>(pile);
         }
         card
     }
@@ -340,7 +342,7 @@ impl Game for Tournament {
         }
         let mut game = Self::bare(rules, [0; 4], [0; 4], REDEALS);
         (0..RESERVES).for_each(|reserve| game.expose(PILES + reserve, cards[reserve]));
-        game.deal_from(&cards[RESERVES..], 0..PILES);
+        game.deal_from::<PILES>(&cards[RESERVES..], cards.len() - RESERVES, 0);
         game
     }
 
@@ -422,7 +424,8 @@ impl Game for Tournament {
 
     #[inline]
     fn cards_built(&self) -> u32 {
-        (0..4).map(|suit| u32::from(self.suit_built(suit))).sum()
+        // The product's top byte is the sum of the four.
+        (u32::from_le_bytes(self.up) + u32::from_le_bytes(self.down)).wrapping_mul(0x0101_0101) >> 24
     }
 
     #[inline]

@@ -34,6 +34,9 @@ const OPTIONAL_KEYS: &[&str] = &[
     "deals.positions",
     TEACHER,
 ];
+/// By default, a run of `seconds` plays at least this many games on each of up to so many threads.
+const ENVS_PER_THREAD: usize = 64;
+const MOST_THREADS_FILLED: usize = 256;
 const MAX_FILE_MB: u64 = 1;
 
 type Holds = fn(&Settings) -> bool;
@@ -66,12 +69,13 @@ struct Layer {
 #[derive(Clone, Debug)]
 pub struct ConfigBuilder {
     layers: Vec<Layer>,
+    threads: usize,
 }
 
 impl ConfigBuilder {
     /// Starts from a game's defaults.
     pub fn game(name: &str) -> Self {
-        Self { layers: vec![Settings::from([("game".into(), name.into())]).into()] }
+        Self { layers: vec![Settings::from([("game".into(), name.into())]).into()], threads: 1 }
     }
 
     /// Starts from a TOML file, which names its game. Paths in it are relative to its folder.
@@ -84,7 +88,7 @@ impl ConfigBuilder {
                 *relative = folder.join(&relative).display().to_string();
             }
         }
-        Ok(Self { layers: vec![Layer { file: Some(path.display().to_string()), settings }] })
+        Ok(Self { layers: vec![Layer { file: Some(path.display().to_string()), settings }], threads: 1 })
     }
 
     /// Starts from a complete config, such as that of a run which a sweep has planned.
@@ -112,6 +116,12 @@ impl ConfigBuilder {
         };
         self.layers.push(Settings::from([(key, value)]).into());
         self
+    }
+
+    /// Lets the default batch of a run of `seconds` grow, so that this many threads all have work. A run of
+    /// `steps` keeps its batch, since a larger one would leave it fewer updates.
+    pub fn for_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
     }
 
     /// Fills in from `base`, not from the game's defaults, whatever is not set.
@@ -156,7 +166,7 @@ impl ConfigBuilder {
         inherited.remove("env.reward");
         inherited.extend(settings_of("network.", &network)?);
         let layers = std::iter::once(inherited.into()).chain(self.layers.iter().cloned()).collect();
-        let config = Self { layers }.resolve()?;
+        let config = Self { layers, threads: self.threads }.resolve()?;
         let mut fitting = TrainConfig { network, ..config.clone() };
         fitting.env.observation = info.env.observation;
         match config.differences(&fitting)?.into_keys().next() {
@@ -174,7 +184,9 @@ impl ConfigBuilder {
         let game = self.game_with_rules()?;
         let of_game = GAME_DEFAULTS.iter().filter(|(name, _)| *name == game.nearest_named().name());
         let defaults = std::iter::once(DEFAULTS).chain(of_game.map(|(_, text)| *text));
-        let defaults = defaults.map(|text| parse(text).map(Layer::from)).collect::<Result<Vec<_>>>()?;
+        // As one layer, so that every `when` table overrides the plain keys of both files.
+        let defaults = defaults.map(parse).collect::<Result<Vec<_>>>()?;
+        let defaults = [Layer::from(defaults.into_iter().fold(Settings::new(), overlaid))];
         let layers = [&defaults[..], &self.layers].concat();
         let plain = merged(&layers, &[]);
         let situations: Vec<&str> =
@@ -183,6 +195,14 @@ impl ConfigBuilder {
         // Of the built-in networks only the move scorer has `hidden`, so that key names it, whatever the encoding.
         if asked.contains_key("network.hidden") && !asked.contains_key("network.name") {
             settings.insert("network.name".into(), MoveScorer::NAME.into());
+        }
+
+        let is_batch_set = ["ppo.envs", "ppo.rollout_steps"].iter().any(|key| asked.contains_key(*key));
+        if settings.contains_key("seconds")
+            && !is_batch_set
+            && let Some(Value::Integer(envs)) = settings.get_mut("ppo.envs")
+        {
+            *envs = (*envs).max((ENVS_PER_THREAD * self.threads.min(MOST_THREADS_FILLED)) as i64);
         }
 
         // An unregistered network's keys are unknown, so they are taken as they come.

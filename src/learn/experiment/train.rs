@@ -193,7 +193,8 @@ fn start<G: Solitaire>(
         let learner = run.learner::<G>(threads, &device)?;
         (Some(run), learner)
     } else {
-        (None, Learner::new(&config.build()?, options.threads.unwrap_or_else(parallel::all_cores), &device)?)
+        let threads = options.threads.unwrap_or_else(parallel::all_cores);
+        (None, Learner::new(&config.clone().for_threads(threads).build()?, threads, &device)?)
     };
     if learner.config().imitation.is_some() {
         let threads = learner.threads();

@@ -70,6 +70,7 @@ impl Batch {
         check_inputs(&spec, observations, masks)?;
         let (observations, masks) = (observations.as_standard_layout(), masks.as_standard_layout());
         let mut batch = Self::new(spec);
+        batch.reserve(masks.nrows(), masks.fold(0, |moves, &entry| moves + usize::from(entry != 0)));
         for (observation, mask) in observations.rows().into_iter().zip(masks.rows()) {
             let legal = ActionSet::from_mask(mask.to_slice().expect("a row is contiguous"));
             batch.push(observation.to_slice().expect("a row is contiguous"), legal);

@@ -29,7 +29,7 @@ impl FromStr for Processor {
 }
 
 impl Processor {
-    /// The Burn device, or why there is none.
+    /// The Burn device, or why there is none. A GPU's adapter is named on standard error, once in a process.
     pub fn device(self) -> Result<Device> {
         match self {
             Self::Cpu => Ok(Device::flex()),
@@ -48,13 +48,22 @@ impl Processor {
 
 #[cfg(feature = "gpu")]
 fn gpu() -> Result<Device> {
+    use std::io::Write;
+
     use burn::tensor::{DeviceKind, DeviceType};
     let is_present = !Device::enumerate(DeviceType::Wgpu).is_empty();
     crate::error::ensure!(
         is_present,
         "no GPU was found: wgpu sees no Vulkan, Metal or DirectX 12 device; check the driver, or use the CPU"
     );
-    Ok(Device::wgpu(DeviceKind::DefaultDevice))
+    let device = Device::wgpu(DeviceKind::DefaultDevice);
+    if let Some(adapter) = device.identity() {
+        static NAMING: std::sync::Once = std::sync::Once::new();
+        let caveat =
+            if adapter.physical.is_none() { ", a software adapter that is slower than the CPU" } else { "" };
+        NAMING.call_once(|| drop(writeln!(std::io::stderr(), "Networks run on {}{caveat}.", adapter.name)));
+    }
+    Ok(device)
 }
 
 #[cfg(not(feature = "gpu"))]

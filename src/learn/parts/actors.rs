@@ -15,7 +15,7 @@ use crate::{ActionSet, BatchEnv, Error, Random, Result, Solitaire};
 
 /// With fewer environments than this, a thread's time goes to overhead.
 const MIN_ENVS_PER_THREAD: usize = 16;
-/// The most environments times the network's widest layer. This bounds the memory of scoring them at once.
+/// The most environments of one thread times the network's widest layer. This bounds the memory of scoring them at once.
 const MAX_UNITS: usize = 1 << 21;
 
 /// Games in progress, shared out among a learner's threads. They go on from one rollout to the next.
@@ -68,12 +68,12 @@ impl<G: Solitaire> Actors<G> {
     /// `envs` environments on the deals of the learner's config, which its models will list as trained on.
     pub fn new<N: Network>(learner: &mut Learner<G, N>, envs: usize) -> Result<Self> {
         let (config, deals) = (learner.config(), Arc::new(learner.config().training_deals::<G>()?));
-        let units = envs.saturating_mul(learner.network().widest_layer());
+        let count = learner.threads().min(envs / MIN_ENVS_PER_THREAD).max(1);
+        let units = envs.div_ceil(count).saturating_mul(learner.network().widest_layer());
         ensure!(
             units <= MAX_UNITS,
-            "ppo.envs times the network's widest layer must be at most {MAX_UNITS}, not {units}"
+            "ppo.envs times the network's widest layer must be at most {MAX_UNITS} for each thread, not {units}"
         );
-        let count = learner.threads().min(envs / MIN_ENVS_PER_THREAD).max(1);
         let actor = |index: usize| {
             let share = envs * (index + 1) / count - envs * index / count;
             let mut envs = BatchEnv::sharing_deals(deals.clone(), config.env, share)?
@@ -88,7 +88,7 @@ impl<G: Solitaire> Actors<G> {
         };
         let actors = (0..count).map(actor).collect::<Result<_>>()?;
         learner.train_on(&TrainedOn::of(&deals))?;
-        learner.work_on_threads(count)?;
+        learner.work_on_threads(count);
         Ok(Self { deals_checksum: checksum_of(&*deals)?, deals, actors })
     }
 

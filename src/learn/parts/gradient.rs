@@ -32,15 +32,9 @@ pub struct Gradient {
 }
 
 impl Gradient {
-    /// The mean over `count` positions, from the sums over parts of them.
-    pub(super) fn mean<M: Module>(
-        module: &M,
-        partial_sums: impl IntoIterator<Item = GradientsParams>,
-        count: usize,
-    ) -> Self {
-        let mut accumulator = GradientsAccumulator::new();
-        partial_sums.into_iter().for_each(|partial| accumulator.accumulate(module, partial));
-        let mut squares = SumSquares { gradients: accumulator.grads(), sum: 0.0 };
+    /// The mean over `count` positions, from their sum.
+    pub(super) fn mean(module: &impl Module, sum: GradientsParams, count: usize) -> Self {
+        let mut squares = SumSquares { gradients: sum, sum: 0.0 };
         module.visit(&mut squares);
         Self { sums: squares.gradients, scale: 1.0 / count as f32, norm: squares.sum.sqrt() / count as f32 }
     }
@@ -62,6 +56,21 @@ impl Gradient {
         module.visit(&mut scale);
         scale.gradients
     }
+}
+
+/// Adds up some gradients in pairs, on the present pool's threads and in an order that depends on none of them.
+pub(super) fn total<M: Module + Sync>(module: &M, mut parts: Vec<GradientsParams>) -> GradientsParams {
+    if parts.len() < 2 {
+        return parts.pop().unwrap_or_default();
+    }
+    let later = parts.split_off(parts.len() / 2);
+    let halves = match parts.len() {
+        1 => (total(module, parts), total(module, later)),
+        _ => rayon::join(|| total(module, parts), || total(module, later)),
+    };
+    let mut sum = GradientsAccumulator::new();
+    <[_; 2]>::from(halves).into_iter().for_each(|half| sum.accumulate(module, half));
+    sum.grads()
 }
 
 struct SumSquares {
@@ -110,7 +119,7 @@ mod tests {
             gradients
         };
         for (max_norm, expected) in [(2.5, [1.5, 2.0]), (9.0, [3.0, 4.0])] {
-            let mean = Gradient::mean(&layer, [partial(), partial()], 4);
+            let mean = Gradient::mean(&layer, total(&layer, (0..5).map(|_| partial()).collect()), 10);
             assert_eq!(mean.norm(), 5.0);
             let mean = mean.clipped(max_norm).into_params(&layer);
             let values = [

@@ -35,7 +35,11 @@ pub struct Learner<G: Solitaire, N: Network> {
     device: Device,
     threads: usize,
     /// Those of the threads that a batch has work for. Validation uses them all.
-    pub(super) pool: Arc<rayon::ThreadPool>,
+    workers: usize,
+    /// The workers, from their first work on.
+    pool: OnceLock<Arc<rayon::ThreadPool>>,
+    /// The nanoseconds that they have been at work in this process.
+    working: AtomicU64,
     /// The network before the run's first step.
     start: Model,
     /// What this run trains on, without its start's lineage.
@@ -77,6 +81,7 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
     /// the config has an `init`, the network gets that model's weights.
     pub fn with_network(config: &TrainConfig, threads: usize, network: N) -> Result<Self> {
         config.check()?;
+        parallel::check_threads(threads)?;
         let (game, mut network) = (config.spec()?, network.valid());
         let (rules, device) = (game.rules::<G>()?, device_of(&network));
         let env = Env::<G>::new(rules, config.env)?;
@@ -104,7 +109,9 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
             network,
             device,
             threads,
-            pool: parallel::pool(threads)?.into(),
+            workers: threads,
+            pool: OnceLock::new(),
+            working: AtomicU64::new(0),
             trained_on: TrainedOn::default(),
             clock: Clock::default(),
             previous: Clock::default(),
@@ -135,12 +142,16 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         self.threads
     }
 
-    /// Ends the threads beyond this many, which would only spin while the others learn.
-    pub(super) fn work_on_threads(&mut self, count: usize) -> Result<()> {
-        if count != self.pool.current_num_threads() {
-            self.pool = parallel::pool(count)?.into();
+    /// Lets only this many threads work, since others would only spin while they learn.
+    pub(super) fn work_on_threads(&mut self, count: usize) {
+        (self.workers, self.pool) = (count, OnceLock::new());
+    }
+
+    pub(super) fn pool(&self) -> Result<&Arc<rayon::ThreadPool>> {
+        match self.pool.get() {
+            Some(pool) => Ok(pool),
+            None => parallel::pool(self.workers).map(|pool| self.pool.get_or_init(|| pool.into())),
         }
-        Ok(())
     }
 
     /// Does `work` on each item, on the learner's threads; the `n`-th item is always the same thread's.
@@ -151,7 +162,16 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         work: impl Fn(&mut T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         self.batch_began.get_or_init(Instant::now);
-        parallel::map_pinned(&self.pool, items, work).into_iter().collect()
+        let (pool, began) = (self.pool()?, Instant::now());
+        let results = parallel::map_pinned(pool, items, work);
+        self.working.fetch_add(began.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        results.into_iter().collect()
+    }
+
+    /// The time that this process has spent [on the threads](Learner::on_threads). More cores shorten only
+    /// this part of the [training time](Learner::seconds).
+    pub fn parallel_seconds(&self) -> f64 {
+        Duration::from_nanos(self.working.load(Ordering::Relaxed)).as_secs_f64()
     }
 
     /// The steps of this run that were learnt from so far.

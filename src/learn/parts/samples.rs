@@ -8,6 +8,8 @@ use crate::{ObservationSpec, Random};
 
 /// In thinning, this share of the mean importance is added to each position's, which bounds the weights.
 const IMPORTANCE_FLOOR: f32 = 0.2;
+/// The chances are scaled to give the wanted share of about this many of the positions.
+const THINNING_SAMPLE: usize = 2048;
 
 /// Positions, each with a row `S` of whatever a loss needs to know about it.
 #[derive(Clone, Debug)]
@@ -65,29 +67,35 @@ impl<S> Samples<S> {
 
     /// See [`Learner::thin`](super::Learner::thin).
     pub(super) fn thin(&mut self, share: f32, importance: impl Fn(&S) -> f32, random: &mut Random) {
-        let count = self.count() as f32;
-        let floor = (self.rows().map(&importance).sum::<f32>() / count * IMPORTANCE_FLOOR).max(1e-12);
-        let chance = |row: &S, scale: f32| (scale * (importance(row) + floor)).min(1.0);
+        // An odd stride meets every environment, whose number is usually even.
+        let sample: Vec<f32> =
+            self.rows().step_by((self.count() / THINNING_SAMPLE) | 1).map(&importance).collect();
+        let count = sample.len() as f32;
+        let floor = (sample.iter().sum::<f32>() / count * IMPORTANCE_FLOOR).max(1e-12);
+        let chance = |importance: f32, scale: f32| (scale * (importance + floor)).min(1.0);
         // Chances stop at 1, so the scale that gives the share is found by a few corrections.
         let mut scale = share * IMPORTANCE_FLOOR / floor;
         for _ in 0..8 {
-            scale *= share * count / self.rows().map(|row| chance(row, scale)).sum::<f32>();
+            scale *= share * count / sample.iter().map(|&importance| chance(importance, scale)).sum::<f32>();
         }
         for shard in &mut self.shards {
             let weight = |chance: f32| if random.fraction() < chance { share / chance } else { 0.0 };
-            shard.weights = shard.rows.iter().map(|row| chance(row, scale)).map(weight).collect();
+            shard.weights = shard.rows.iter().map(|row| chance(importance(row), scale)).map(weight).collect();
         }
     }
 
-    /// All the positions in a random order, cut into at most `count` minibatches of nearly equal size.
+    /// All the positions, dealt at random into at most `count` minibatches of nearly equal size.
     pub(super) fn minibatches(&self, count: usize, random: &mut Random) -> Vec<Minibatch<'_, S>> {
         let mut minibatches: Vec<_> = (0..count).map(|_| Minibatch { shares: Vec::new() }).collect();
         for shard in &self.shards {
-            let mut order: Vec<usize> =
+            let kept: Vec<usize> =
                 (0..shard.rows.len()).filter(|&index| shard.weights.get(index) != Some(&0.0)).collect();
-            random.shuffle(&mut order);
-            for (part, minibatch) in minibatches.iter_mut().enumerate() {
-                let indices = order[order.len() * part / count..order.len() * (part + 1) / count].to_vec();
+            let mut parts: Vec<usize> = (0..kept.len()).map(|place| place % count).collect();
+            random.shuffle(&mut parts);
+            // Each share is in the order of memory, which is quicker to read and gives the same gradient.
+            let mut shares = vec![Vec::new(); count];
+            kept.into_iter().zip(parts).for_each(|(index, part)| shares[part].push(index));
+            for (minibatch, indices) in minibatches.iter_mut().zip(shares) {
                 minibatch.shares.push((shard, indices));
             }
         }

@@ -3,6 +3,7 @@
 use burn::optim::{GradientsAccumulator, GradientsParams};
 use burn::tensor::{Device, Tensor};
 
+use super::gradient::total;
 use super::{Chunk, Gradient, Learner, Loss, Minibatch, Samples, Shard};
 use crate::error::ensure;
 use crate::learn::Network;
@@ -59,14 +60,15 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         let summed =
             self.on_threads(&mut shares, |(shard, indices)| self.summed_gradient(shard, indices, &loss))?;
         let (partial_sums, totals): (Vec<_>, Vec<_>) = summed.into_iter().unzip();
-        let gradient = Gradient::mean(&self.network, partial_sums, minibatch.count());
+        let sum = self.pool()?.install(|| total(&self.network, partial_sums));
+        let gradient = Gradient::mean(&self.network, sum, minibatch.count());
         ensure!(
             gradient.norm().is_finite(),
             NotFinite,
             "training diverged after {} steps: the gradient is not finite; try a lower learning rate",
             self.steps()
         );
-        totals.into_iter().flatten().for_each(|total| self.add_figure(total));
+        totals.into_iter().flatten().for_each(|figure| self.add_figure(figure));
         self.add_figure(("gradient_norm", gradient.norm().into(), 1));
         Ok(gradient)
     }
@@ -121,7 +123,7 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         config: UpdateConfig,
         loss: impl Fn(&N, &Chunk<S>) -> Loss + Sync,
     ) -> Result<()> {
-        let (pool, loss) = (self.pool.clone(), &loss);
+        let (pool, loss) = (self.pool()?.clone(), &loss);
         parallel::with_threads_awake(&pool, || {
             for _ in 0..config.epochs {
                 for minibatch in self.minibatches(samples, config.minibatches) {

@@ -133,9 +133,9 @@ fn retry_while(
     attempt()
 }
 
-/// Fails now if [`write_atomically`] could not write this file once the work is done.
-pub fn check_writable(path: &Path) -> Result<()> {
-    AtomicFile::create(path).map(drop)
+/// Fails now if [`write_atomically`] could not write this file, if one is wanted, once the work is done.
+pub fn check_writable(path: Option<&Path>) -> Result<()> {
+    path.map(AtomicFile::create).transpose().map(drop)
 }
 
 /// Writes a whole file through an [`AtomicFile`].

@@ -3,9 +3,13 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use crate::interrupt::Interrupt;
 use crate::support::OnDrop;
+
+/// After a longer pause than this, the time that it takes to wake a thread hardly counts.
+const LONGEST_SPIN: Duration = Duration::from_millis(1);
 
 /// Does `work` on each item in the pool. An item is always given to the same thread, whose cache has it.
 pub(crate) fn map_pinned<T: Send, R: Send>(
@@ -24,8 +28,8 @@ pub(crate) fn map_pinned<T: Send, R: Send>(
     slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
 }
 
-/// Runs `work` in the pool, whose other threads keep looking for its parallel parts and do not sleep.
-/// Waking a thread can take longer than the pause between two such parts.
+/// Runs `work` in the pool, whose other threads keep looking for its parallel parts, and sleep only
+/// once a pause has been long. Waking a thread can take longer than a short pause between two such parts.
 pub(crate) fn with_threads_awake<T: Send>(pool: &rayon::ThreadPool, work: impl FnOnce() -> T + Send) -> T {
     let (awake, is_done) = (AtomicUsize::new(1), AtomicBool::new(false));
     let interrupt = Interrupt::current();
@@ -35,8 +39,11 @@ pub(crate) fn with_threads_awake<T: Send>(pool: &rayon::ThreadPool, work: impl F
         scope.spawn_broadcast(move |_, thread| {
             if Some(thread.index()) != leader {
                 awake.fetch_add(1, Ordering::Release);
-                while !is_done.load(Ordering::Acquire) {
-                    rayon::yield_now();
+                let mut last_worked = Instant::now();
+                while !is_done.load(Ordering::Acquire) && last_worked.elapsed() < LONGEST_SPIN {
+                    if rayon::yield_now() == Some(rayon::Yield::Executed) {
+                        last_worked = Instant::now();
+                    }
                     std::thread::yield_now();
                 }
             }

@@ -9,7 +9,7 @@ use super::codes::{distance, obstacles, reach, wait};
 use crate::Tournament;
 use crate::card::{Card, KING};
 use crate::games::lanes::{HIGHER, LOWER, Lanes, LanesExt, Mask, RANK, SUIT, load, table};
-use crate::games::tournament::rules::{DEAL_SIZE, PILES};
+use crate::games::tournament::rules::{DEAL_SIZE, PILE_ROOM, PILES};
 
 /// Tables by card; `docs/encodings.md` gives the meaning of their values.
 pub struct Schedule<S: Simd> {
@@ -79,34 +79,47 @@ impl<S: Simd> Schedule<S> {
 
 /// The distances of the nearer and the farther copy of each card.
 #[inline(always)]
-fn locate<S: Simd>(simd: S, game: &Tournament, can_rise: Mask<S>, can_fall: Mask<S>) -> (Lanes<S>, Lanes<S>) {
-    let absent = Lanes::splat(simd, distance::ABSENT);
-    let (mut nearer, mut farther) = ([distance::ABSENT; 64], [distance::ABSENT; 64]);
-    // Far cards are noted first, so each displaces a farther copy.
-    let mut note = |card: Card, distance: u8| {
-        farther[card.index()] = std::mem::replace(&mut nearer[card.index()], distance)
+fn locate<'a, S: Simd>(
+    simd: S,
+    game: &'a Tournament,
+    can_rise: Mask<S>,
+    can_fall: Mask<S>,
+) -> (Lanes<S>, Lanes<S>) {
+    // A place is its row times 32, plus its index there. The rows are the piles and then these.
+    const RESERVE_ROW: u8 = PILES as u8;
+    const DEAL_ROW: u8 = RESERVE_ROW + 1;
+    const NOWHERE: u8 = u8::MAX;
+    // Going through the places in one direction and then in the other finds one copy and then the other.
+    let (mut first, mut last) = ([NOWHERE; 64], [NOWHERE; 64]);
+    let coming = &game.stock[..if game.stock_is_known() { DEAL_SIZE } else { 0 }];
+    let tallest = usize::from(game.heights.into_iter().fold(0, u8::max)).next_multiple_of(4).min(PILE_ROOM);
+    let level =
+        |level: usize| (0..PILES).map(move |pile| (game.piles[pile][level], (32 * pile + level) as u8));
+    let row = |cards: &'a [Card], row: u8| {
+        cards.iter().enumerate().map(move |(index, &card)| (card, 32 * row + index as u8))
     };
-    if game.stock_is_known() {
-        game.stock[..DEAL_SIZE].iter().for_each(|&card| note(card, distance::IN_NEXT_DEAL));
+    let mut note = |(card, place): (Card, u8)| last[card.index()] = place;
+    (0..tallest).for_each(|index| level(index).for_each(&mut note));
+    row(game.reserves(), RESERVE_ROW).for_each(&mut note);
+    row(coming, DEAL_ROW).for_each(&mut note);
+    let mut note = |(card, place): (Card, u8)| first[card.index()] = place;
+    row(coming, DEAL_ROW).rev().for_each(&mut note);
+    row(game.reserves(), RESERVE_ROW).rev().for_each(&mut note);
+    (0..tallest).rev().for_each(|index| level(index).rev().for_each(&mut note));
+
+    let (first, last) = (load(simd, &first), load(simd, &last));
+    let mut distances = [first, last.set(last.simd_eq(first), NOWHERE)];
+    for place in &mut distances {
+        let row = *place >> 5;
+        // A copy that is neither built nor noted is further down the stock.
+        *place = (load(simd, &game.heights).at(row) - (*place & 31))
+            .min(distance::DEEP)
+            .set(row.simd_eq(RESERVE_ROW), distance::IN_RESERVE)
+            .set(row.simd_eq(DEAL_ROW), distance::IN_NEXT_DEAL)
+            .set(place.simd_eq(NOWHERE), distance::IN_STOCK);
     }
-    for depth in (0..game.heights.into_iter().fold(0, u8::max)).rev() {
-        for pile in 0..PILES {
-            let level =
-                usize::from(game.heights[pile].wrapping_sub(depth + 1)).min(game.piles[pile].len() - 1);
-            let card = game.piles[pile][level];
-            note(
-                std::hint::select_unpredictable(depth < game.heights[pile], card, Card::NONE),
-                distance::DEEP.min(distance::ON_TOP + depth),
-            );
-        }
-    }
-    game.reserves().iter().for_each(|&card| note(card, distance::IN_RESERVE));
-    // A copy that is neither built nor noted is further down the stock.
-    let (any, both) = (can_rise | can_fall, can_rise & can_fall);
-    (
-        absent.set(any, load(simd, &nearer).min(distance::IN_STOCK)),
-        absent.set(both, load(simd, &farther).min(distance::IN_STOCK)),
-    )
+    let ([one, other], absent) = (distances, Lanes::splat(simd, distance::ABSENT));
+    (absent.set(can_rise | can_fall, one.min(other)), absent.set(can_rise & can_fall, one.max(other)))
 }
 
 /// Four times the number of cards at hand that could follow each card, plus how many of those are in reserves.

@@ -1,5 +1,6 @@
 //! The network for hand-made features, which scores every legal move with the same weights.
 
+mod layers;
 mod onnx;
 
 use std::sync::Arc;
@@ -11,8 +12,8 @@ use burn::tensor::{Device, Tensor};
 use serde::{Deserialize, Serialize};
 
 use super::onnx::{Graph, Output as OnnxOutput};
-use super::ops::dense;
-use super::{Batch, Network, Output, RowLists, TableLayout, check_size, layer, sum_rows};
+use super::ops::{dense, with_bias};
+use super::{Batch, Network, Output, TableLayout, check_size, layer, sum_rows};
 use crate::encoding::Field;
 use crate::{ObservationSpec, Result};
 
@@ -49,7 +50,7 @@ pub struct MoveScorer {
     pooled_hidden: Linear,
     value: Linear,
     #[module(skip)]
-    layouts: Arc<[TableLayout; 2]>,
+    layouts: [Arc<TableLayout>; 2],
     #[module(skip)]
     sizes: MoveScorerSizes,
 }
@@ -76,7 +77,7 @@ impl MoveScorer {
             position_hidden: layer(width, hidden, 1.0).init(device),
             pooled_hidden: layer(width, hidden, 0.2).with_bias(false).init(device),
             value: layer(hidden, 1, 0.1).init(device),
-            layouts: Arc::new(layouts.clone()),
+            layouts: layouts.clone().map(Arc::new),
             sizes,
         })
     }
@@ -91,32 +92,30 @@ impl MoveScorer {
         ]
     }
 
-    /// A vector for each position, and one for each legal move.
-    fn embed(&self, batch: &Batch) -> (Tensor<2>, Tensor<2>) {
-        let [position_layout, move_layout] = &*self.layouts;
-        let move_bytes = if batch.spec().per_move.is_empty() { batch.actions() } else { batch.move_bytes() };
+    /// [`layers::score`] with these of the hidden layers.
+    fn score(&self, batch: &Batch, hidden: Tensor<2>) -> (Tensor<1>, Option<Tensor<2>>) {
+        let [position_layout, move_layout] = &self.layouts;
         let positions = sum_rows(self.position_table.val(), position_layout.lookups(batch.position_bytes()));
-        let moves = sum_rows(self.move_table.val(), move_layout.lookups(move_bytes));
-        (positions.clone(), relu(moves + batch.repeat_for_moves(positions)))
-    }
-
-    fn score(&self, moves: Tensor<2>) -> Tensor<1> {
-        dense(&self.move_logit, relu(dense(&self.move_hidden, moves))).flatten(0, 1)
+        layers::score(
+            [positions, self.move_table.val(), hidden, self.move_logit.weight.val()],
+            move_layout,
+            batch,
+        )
     }
 }
 
 impl Network for MoveScorer {
     fn forward(&self, batch: &Batch, _: &Device) -> Output {
-        let (positions, moves) = self.embed(batch);
-        let logits = self.score(moves.clone());
-        let pooled = sum_rows(moves, RowLists::consecutive(batch.bounds()));
-        let summary =
-            relu(dense(&self.position_hidden, relu(positions)) + dense(&self.pooled_hidden, pooled));
-        Output { logits, values: dense(&self.value, summary).flatten(0, 1) }
+        let hidden =
+            [&self.move_hidden, &self.position_hidden, &self.pooled_hidden].map(|layer| layer.weight.val());
+        let (logits, summaries) = self.score(batch, Tensor::cat(hidden.into(), 0));
+        let summaries = summaries.expect("all three layers were given");
+        let summaries = relu(with_bias(&self.position_hidden, summaries));
+        Output { logits, values: dense(&self.value, summaries).flatten(0, 1) }
     }
 
     fn logits(&self, batch: &Batch, _: &Device) -> Tensor<1> {
-        self.score(self.embed(batch).1)
+        self.score(batch, self.move_hidden.weight.val()).0
     }
 
     fn architecture(&self) -> serde_json::Value {

@@ -4,7 +4,7 @@ use super::MoveScorer;
 use crate::learn::network::onnx::{DataType, Graph, Output};
 
 pub fn describe(network: &MoveScorer, graph: &Graph) -> Output {
-    let (spec, [position_layout, move_layout]) = (graph.spec(), &*network.layouts);
+    let (spec, [position_layout, move_layout]) = (graph.spec(), &network.layouts);
     let (actions, hidden) = (spec.actions as i64, network.sizes.hidden as i64);
     let scored = graph.needed(graph.mask());
     let owners = graph.apply("Div", &[scored, graph.integer(actions)]);

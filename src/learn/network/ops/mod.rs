@@ -1,5 +1,6 @@
 //! Tensor operations of this project's own. Each is fast on the CPU, and has a plain form for other devices.
 
+pub mod kernel;
 pub mod products;
 mod row_lists;
 mod row_products;
@@ -7,6 +8,6 @@ mod row_sums;
 mod table;
 
 pub use row_lists::RowLists;
-pub use row_products::dense;
-pub use row_sums::sum_rows;
+pub use row_products::{dense, multiply_rows, with_bias};
+pub use row_sums::{move_rows, sum_rows};
 pub use table::TableLayout;

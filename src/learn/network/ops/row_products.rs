@@ -10,13 +10,18 @@ use burn::backend::tensor::FloatTensor;
 use burn::backend::{Backend, Dispatch, Flex, TensorMetadata, backend_extension};
 use burn::nn::Linear;
 use burn::tensor::{Device, Tensor, TensorData};
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
 
 use super::products::{LANES, add_product};
+use crate::support::simd::level;
 
 /// A linear layer over rows.
 pub fn dense(layer: &Linear, inputs: Tensor<2>) -> Tensor<2> {
-    let products = multiply_rows(inputs, layer.weight.val());
+    with_bias(layer, multiply_rows(inputs, layer.weight.val()))
+}
+
+/// Adds a layer's bias, if it has one, to each row.
+pub fn with_bias(layer: &Linear, products: Tensor<2>) -> Tensor<2> {
     match &layer.bias {
         Some(bias) => products + bias.val().unsqueeze(),
         None => products,
@@ -24,7 +29,7 @@ pub fn dense(layer: &Linear, inputs: Tensor<2>) -> Tensor<2> {
 }
 
 /// `inputs` times `weights`. Training and the GPU, which promise no such exactness, use Burn's own.
-fn multiply_rows(inputs: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {
+pub fn multiply_rows(inputs: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {
     let device = inputs.device();
     if device.is_autodiff() || device != Device::flex() {
         return inputs.matmul(weights);
@@ -51,7 +56,7 @@ fn multiply(inputs: &FlexTensor, weights: &FlexTensor) -> FlexTensor {
     let padded = width.next_multiple_of(LANES);
     let mut products = vec![0.0; rows * padded];
     let weights = with_width(weights.into(), width, padded);
-    dispatch!(Level::new(), simd => add_product(simd, &mut products, inputs, &weights, padded));
+    dispatch!(level(), simd => add_product(simd, &mut products, inputs, &weights, padded));
     FlexTensor::from_data(TensorData::new(
         with_width(products.into(), padded, width).into_owned(),
         [rows, width],

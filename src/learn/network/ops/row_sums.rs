@@ -15,9 +15,10 @@ use burn::backend::flex::FlexTensor;
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_extension};
 use burn::tensor::{Tensor, TensorData};
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
 
 use super::RowLists;
+use crate::support::simd::level;
 
 /// A row for each list: the sum of the rows of `matrix` that it names.
 pub fn sum_rows(matrix: Tensor<2>, lists: RowLists) -> Tensor<2> {
@@ -111,19 +112,23 @@ fn sum_in_parallel<B: Backend>(matrix: FloatTensor<B>, lists: &RowLists) -> Floa
     B::float_reshape(sums, [lists.count(), width].into())
 }
 
-/// Sums the listed rows of `input` or, `BACKWARD`, adds each row of `input` to those of its list.
 fn run<const BACKWARD: bool>(input: &FlexTensor, lists: &RowLists, output_rows: usize) -> FlexTensor {
     let (input, width) = (input.to_contiguous(), input.shape()[1]);
     let input: &[f32] = input.as_slice().expect("the tensor is contiguous");
     let mut output = vec![0.0; output_rows * width];
-    dispatch!(Level::new(), _simd => {
-        // The widest strips first, so that their sums stay in registers.
-        let done = strips::<BACKWARD, 64>(input, &mut output, lists, width, 0);
-        let done = strips::<BACKWARD, 32>(input, &mut output, lists, width, done);
-        let done = strips::<BACKWARD, 16>(input, &mut output, lists, width, done);
-        strips::<BACKWARD, 1>(input, &mut output, lists, width, done);
-    });
+    dispatch!(level(), _simd => move_rows::<BACKWARD>(input, &mut output, lists, width));
     FlexTensor::from_data(TensorData::new(output, [output_rows, width]))
+}
+
+/// Sets each row of `output` to the sum of its list's rows of `input` or, `BACKWARD`, adds each row of
+/// `input` to its list's rows of `output`.
+#[inline(always)]
+pub fn move_rows<const BACKWARD: bool>(input: &[f32], output: &mut [f32], lists: &RowLists, width: usize) {
+    // The widest strips first, so that their sums stay in registers.
+    let done = strips::<BACKWARD, 64>(input, output, lists, width, 0);
+    let done = strips::<BACKWARD, 32>(input, output, lists, width, done);
+    let done = strips::<BACKWARD, 16>(input, output, lists, width, done);
+    strips::<BACKWARD, 1>(input, output, lists, width, done);
 }
 
 /// Does as many strips of `N` columns as fit from `column` on, and returns the first column left.

@@ -4,26 +4,14 @@
 
 use std::ops::Range;
 
-use burn::backend::TensorMetadata;
-use burn::backend::flex::FlexTensor;
-use burn::tensor::TensorData;
 use bytemuck::{cast_slice, cast_slice_mut};
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Simd, dispatch};
 
 use super::sweeps::{Head, Signals};
 use super::{LANES, MESSAGES, Nodes, SIGNALS};
+use crate::learn::network::ops::kernel::{Kernel, Matrix};
 use crate::learn::network::ops::products::{add_product, add_transposed_product};
-
-/// The cards, the shifts, and the weights that send and that receive.
-pub type Inputs = [FlexTensor; 4];
-
-fn numbers(tensor: &FlexTensor) -> &[f32] {
-    tensor.as_slice().expect("the tensor is contiguous")
-}
-
-fn shaped_like(numbers: Vec<f32>, other: &FlexTensor) -> FlexTensor {
-    FlexTensor::from_data(TensorData::new(numbers, other.shape()))
-}
+use crate::support::simd::level;
 
 /// The inputs, and one position's signals and what its cards receive.
 struct Workspace<'a> {
@@ -36,10 +24,10 @@ struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    fn new(inputs: &'a Inputs, nodes: &'a Nodes) -> Self {
-        let (width, heads) = (inputs[0].shape()[1], inputs[1].shape()[1] / (SIGNALS * LANES));
+    fn new(inputs: [Matrix<'a>; 4], nodes: &'a Nodes) -> Self {
+        let (width, heads) = (inputs[0].width, inputs[1].width / (SIGNALS * LANES));
         Self {
-            inputs: inputs.each_ref().map(numbers),
+            inputs: inputs.map(|input| input.numbers),
             nodes,
             width,
             heads,
@@ -86,49 +74,47 @@ impl<'a> Workspace<'a> {
     }
 }
 
-/// The cards after the exchange.
-pub fn forward(inputs: &Inputs, nodes: &Nodes) -> FlexTensor {
-    let mut work = Workspace::new(inputs, nodes);
-    let mut cards = work.inputs[0].to_vec();
-    dispatch!(Level::new(), simd => {
-        for position in 0..nodes.bounds.len() - 1 {
-            work.exchange(simd, position);
-            add_product(simd, &mut cards[work.span_of(position)], &work.received, work.inputs[3], work.width);
-        }
-    });
-    shaped_like(cards, &inputs[0])
-}
-
-/// The gradient of each input, from that of the result.
-pub fn backward(inputs: &Inputs, gradient: &FlexTensor, nodes: &Nodes) -> Inputs {
-    let (mut work, gradient) = (Workspace::new(inputs, nodes), gradient.to_contiguous());
-    let [send_back, receive_back] =
-        [&inputs[2], &inputs[3]].map(|weights| weights.transpose(0, 1).to_contiguous());
-    let (width, heads) = (work.width, work.heads);
-    let [signals, messages] = [SIGNALS, MESSAGES].map(|groups| heads * groups * LANES);
-    let mut of_cards = numbers(&gradient).to_vec();
-    let [mut of_shifts, mut of_send, mut of_receive] =
-        [1, 2, 3].map(|input| vec![0.0; work.inputs[input].len()]);
-    let (mut of_received, mut of_signals) = (Vec::new(), Vec::new());
-    dispatch!(Level::new(), simd => {
-        for (position, of_shift) in cast_slice_mut::<f32, Signals>(&mut of_shifts).chunks_exact_mut(heads).enumerate() {
-            work.exchange(simd, position);
-            let span = work.span_of(position);
-            let of_result = &numbers(&gradient)[span.clone()];
-            add_transposed_product(simd, &mut of_receive, &work.received, of_result, width);
-            of_received.clear();
-            of_received.resize(work.received.len(), 0.0);
-            add_product(simd, &mut of_received, of_result, numbers(&receive_back), messages);
-            of_signals.resize(work.signals.len(), 0.0);
-            for (head, of_shift) in of_shift.iter_mut().enumerate() {
-                let head = work.head(simd, position, head);
-                *of_shift = head.backward(cast_slice(&work.received), cast_slice(&of_received), cast_slice_mut(&mut of_signals));
+/// From the cards, the shifts, and the weights that send and that receive, to the cards after the exchange.
+impl Kernel for Nodes {
+    fn forward(&self, inputs: [Matrix; 4], _: Option<&mut Vec<f32>>) -> Vec<f32> {
+        let mut work = Workspace::new(inputs, self);
+        let mut cards = work.inputs[0].to_vec();
+        dispatch!(level(), simd => {
+            for position in 0..self.bounds.len() - 1 {
+                work.exchange(simd, position);
+                add_product(simd, &mut cards[work.span_of(position)], &work.received, work.inputs[3], work.width);
             }
-            add_transposed_product(simd, &mut of_send, &work.inputs[0][span.clone()], &of_signals, signals);
-            add_product(simd, &mut of_cards[span], &of_signals, numbers(&send_back), width);
-        }
-    });
-    let mut inputs = inputs.iter();
-    [of_cards, of_shifts, of_send, of_receive]
-        .map(|numbers| shaped_like(numbers, inputs.next().expect("there are four")))
+        });
+        cards
+    }
+
+    fn backward(&self, inputs: [Matrix; 4], _: &[f32], gradient: &[f32]) -> [Vec<f32>; 4] {
+        let mut work = Workspace::new(inputs, self);
+        let [send_back, receive_back] = [inputs[2], inputs[3]].map(Matrix::transposed);
+        let (width, heads) = (work.width, work.heads);
+        let [signals, messages] = [SIGNALS, MESSAGES].map(|groups| heads * groups * LANES);
+        let mut of_cards = gradient.to_vec();
+        let [mut of_shifts, mut of_send, mut of_receive] =
+            [1, 2, 3].map(|input| vec![0.0; work.inputs[input].len()]);
+        let (mut of_received, mut of_signals) = (Vec::new(), Vec::new());
+        dispatch!(level(), simd => {
+            for (position, of_shift) in cast_slice_mut::<f32, Signals>(&mut of_shifts).chunks_exact_mut(heads).enumerate() {
+                work.exchange(simd, position);
+                let span = work.span_of(position);
+                let of_result = &gradient[span.clone()];
+                add_transposed_product(simd, &mut of_receive, &work.received, of_result, width);
+                of_received.clear();
+                of_received.resize(work.received.len(), 0.0);
+                add_product(simd, &mut of_received, of_result, &receive_back, messages);
+                of_signals.resize(work.signals.len(), 0.0);
+                for (head, of_shift) in of_shift.iter_mut().enumerate() {
+                    let head = work.head(simd, position, head);
+                    *of_shift = head.backward(cast_slice(&work.received), cast_slice(&of_received), cast_slice_mut(&mut of_signals));
+                }
+                add_transposed_product(simd, &mut of_send, &work.inputs[0][span.clone()], &of_signals, signals);
+                add_product(simd, &mut of_cards[span], &of_signals, &send_back, width);
+            }
+        });
+        [of_cards, of_shifts, of_send, of_receive]
+    }
 }
