@@ -246,6 +246,15 @@ fn bench_prints_a_line_for_each_measurement() {
         (1, &"tournament env board envs=16 threads=1 assist=true".into())
     );
     assert!(lines[0]["steps_per_second"].is_u64());
+    let share = Desk::new().json("bench tournament serial-share --threads 1")[0]["share"].as_f64().unwrap();
+    assert!(0.0 < share && share < 1.0, "{share}");
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn bench_runs_on_older_instructions() {
+    let lines = Desk::new().json("bench tournament inference --duration 1 --instructions SSE4");
+    assert!(lines[0]["positions_per_second"].is_u64());
 }
 
 /// Needs a GPU, or Mesa's software Vulkan.

@@ -155,3 +155,26 @@ fn the_board_selects_the_card_graph_unless_the_config_means_another_network() {
         &["reads a game's `board`"],
     );
 }
+
+#[test]
+fn only_the_default_batch_of_a_timed_run_grows_with_the_threads() {
+    let envs = |threads, settings: &[(&str, &str)]| {
+        let config = ConfigBuilder::game("tournament").for_threads(threads);
+        settings.iter().fold(config, |config, (key, value)| config.set(key, value)).build().unwrap().ppo.envs
+    };
+    assert_eq!([1, 4, 5, 64, 1024].map(|threads| envs(threads, &[])), [256, 256, 320, 4096, 16_384]);
+    assert_eq!(envs(64, &[("ppo.envs", "32")]), 32);
+    for setting in [("steps", "1e6"), ("ppo.rollout_steps", "4096"), ("env.observation", "board")] {
+        assert_eq!(envs(64, &[setting]), 256, "{setting:?}");
+    }
+}
+
+#[test]
+fn going_on_from_a_model_explores_little_whether_the_game_or_its_file_is_named() {
+    for source in
+        GameSpec::names().into_iter().flat_map(|game| [game.to_owned(), format!("configs/{game}.toml")])
+    {
+        let config = ConfigBuilder::game_or_file(&source).unwrap().set("init", "pretrained");
+        assert_eq!(config.build().unwrap().ppo.entropy, 0.005, "{source}");
+    }
+}

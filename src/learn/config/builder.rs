@@ -184,9 +184,7 @@ impl ConfigBuilder {
         let game = self.game_with_rules()?;
         let of_game = GAME_DEFAULTS.iter().filter(|(name, _)| *name == game.nearest_named().name());
         let defaults = std::iter::once(DEFAULTS).chain(of_game.map(|(_, text)| *text));
-        // As one layer, so that every `when` table overrides the plain keys of both files.
-        let defaults = defaults.map(parse).collect::<Result<Vec<_>>>()?;
-        let defaults = [Layer::from(defaults.into_iter().fold(Settings::new(), overlaid))];
+        let defaults = defaults.map(|text| parse(text).map(Layer::from)).collect::<Result<Vec<_>>>()?;
         let layers = [&defaults[..], &self.layers].concat();
         let plain = merged(&layers, &[]);
         let situations: Vec<&str> =
