@@ -51,7 +51,7 @@ impl Algorithm<Tournament, AnyNetwork> for Reinforce {
                 (step.value_target, step.advantage) = (future, future - step.value);
             }
         }
-        rollout.normalise_advantages();
+        self.learner.normalise_advantages(&mut rollout)?;
         // One gradient step, since the loss holds only for the policy that played.
         let learning_rate = self.learner.scheduled(0.01, 0.0);
         let update = UpdateConfig { epochs: 1, minibatches: 1, learning_rate, max_gradient_norm: 1.0 };

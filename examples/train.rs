@@ -63,16 +63,16 @@ fn train<G: Solitaire>(config: &TrainConfig, folder: &Path) -> Result<()> {
         let mut rollout = actors.rollout(learner, ppo.rollout_steps, reward)?;
 
         // 2. Work out how much better each step went than the value expected.
-        rollout.estimate_advantages(ppo.gamma, ppo.lambda);
-        rollout.normalise_advantages();
+        learner.estimate_advantages(&mut rollout, ppo.gamma, ppo.lambda)?;
+        learner.normalise_advantages(&mut rollout)?;
         // A costly network learns only from a share of the steps, mostly the surprising ones.
-        learner.thin(&mut rollout.samples, ppo.learn_from, |step| step.advantage.abs());
+        learner.thin(&mut rollout.samples, ppo.learn_from, |step| step.advantage.abs())?;
 
         // 3. Learn: one optimiser step for each minibatch.
         let learning_rate = learner.scheduled(ppo.learning_rate, ppo.final_learning_rate);
         let entropy_weight = learner.scheduled(ppo.entropy, ppo.final_entropy);
         for _ in 0..ppo.epochs {
-            for minibatch in learner.minibatches(&rollout.samples, ppo.minibatches) {
+            for minibatch in learner.minibatches(&rollout.samples, ppo.minibatches)? {
                 let gradient = learner
                     .gradient(&minibatch, |network, chunk| loss(network, chunk, ppo, entropy_weight))?;
                 learner.optimise(gradient.clipped(ppo.max_gradient_norm), learning_rate);
@@ -81,7 +81,7 @@ fn train<G: Solitaire>(config: &TrainConfig, folder: &Path) -> Result<()> {
 
         // 4. Validate, on deals that are never trained on, and log.
         let mut metrics = learner.finish_batch(&rollout.samples);
-        metrics.set("explained_variance", rollout.explained_variance());
+        metrics.set("explained_variance", learner.explained_variance(&rollout)?);
         metrics.validation_win_rate = learner.validate_if_due()?;
         if let Some(rate) = metrics.validation_win_rate {
             let deals = config.report.validation_deals;

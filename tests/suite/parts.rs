@@ -40,7 +40,9 @@ fn advantages_match_a_worked_example_for_both_endings() {
     let shard =
         Shard { positions: positions(&[1; 6]), rows: steps.concat(), weights: Vec::new(), games: Vec::new() };
     let mut rollout = Rollout { samples: Samples { shards: vec![shard] }, length: 3 };
-    rollout.estimate_advantages(0.5, 0.5);
+    let learner =
+        Learner::<Tournament, _>::with_network(&tiny("tournament").build().unwrap(), 1, by_action()).unwrap();
+    learner.estimate_advantages(&mut rollout, 0.5, 0.5).unwrap();
     // The TD errors are 1, then -1 or 2, then 4; only the first step hears of the next.
     assert!(rollout.samples.rows().map(|step| step.advantage).eq([0.75, 1.5, -1.0, 2.0, 4.0, 4.0]));
     assert!(rollout.samples.rows().map(|step| step.value_target).eq([2.75, 3.5, 3.0, 6.0, 5.0, 5.0]));
@@ -151,8 +153,8 @@ fn ppos_second_epoch_has_the_textbooks_losses_and_gradient() {
 
     let mut rollout =
         observer.actors.rollout(&observer.learner, ppo.rollout_steps, |_, _, reward| reward).unwrap();
-    rollout.estimate_advantages(ppo.gamma, ppo.lambda);
-    rollout.normalise_advantages();
+    observer.estimate_advantages(&mut rollout, ppo.gamma, ppo.lambda).unwrap();
+    observer.normalise_advantages(&mut rollout).unwrap();
     let parameters: Vec<f64> = numbers(one.network().numbers.val()).into_iter().map(f64::from).collect();
     let means = |parameters: &[f64]| -> [f64; 4] {
         let terms = textbook_terms(parameters, &rollout, ppo.clip);
@@ -194,7 +196,7 @@ fn minibatches_hold_each_step_once_and_a_wrong_loss_is_an_error() {
         Actors::new(&mut learner, 50).unwrap().rollout(&learner, 7, |_, _, reward| reward).unwrap();
     rollout.samples.rows_mut().zip(0..).for_each(|(step, index)| step.reward = index as f32);
     let seen = std::sync::Mutex::new(Vec::new());
-    let minibatches = learner.minibatches(&rollout.samples, 4);
+    let minibatches = learner.minibatches(&rollout.samples, 4).unwrap();
     for minibatch in &minibatches {
         assert!((85..=90).contains(&minibatch.count()));
         let noted = learner.gradient(minibatch, |network, chunk| {
@@ -225,8 +227,8 @@ fn thinning_keeps_the_share_favours_important_steps_and_leaves_the_mean_loss() {
         .rows_mut()
         .zip(0..)
         .for_each(|(step, index)| step.advantage = if index % 10 == 0 { 10.0 } else { 1.0 });
-    learner.thin(&mut rollout.samples, 0.3, |step| step.advantage);
-    let minibatch = learner.minibatches(&rollout.samples, 1).remove(0);
+    learner.thin(&mut rollout.samples, 0.3, |step| step.advantage).unwrap();
+    let minibatch = learner.minibatches(&rollout.samples, 1).unwrap().remove(0);
     assert!((minibatch.count() as f64 / 25_600.0 - 0.3).abs() < 0.01);
     let weights = rollout.samples.shards.iter().flat_map(|shard| &shard.weights);
     assert!(rollout.samples.rows().zip(weights).all(|(step, &weight)| step.advantage < 10.0 || weight > 0.0));

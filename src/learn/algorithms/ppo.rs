@@ -64,9 +64,6 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
         let mut rollout =
             self.collected.take().ok_or_else(|| Error::invalid("collect a batch before each update"))?;
         let ppo = self.config().ppo.clone();
-        rollout.estimate_advantages(ppo.gamma, ppo.lambda);
-        rollout.normalise_advantages();
-        self.learner.thin(&mut rollout.samples, ppo.learn_from, |step| step.advantage.abs());
         let entropy_weight = self.scheduled(ppo.entropy, ppo.final_entropy);
         let update = UpdateConfig {
             epochs: ppo.epochs,
@@ -74,11 +71,17 @@ impl<G: Solitaire, N: Network> Trainer<G, N> {
             learning_rate: self.scheduled(ppo.learning_rate, ppo.final_learning_rate),
             max_gradient_norm: ppo.max_gradient_norm,
         };
-        self.learner.update(&rollout.samples, update, |network, chunk| {
-            loss(network, chunk, ppo.clip, ppo.value_weight, entropy_weight)
+        let explained_variance = self.learner.with_threads_awake(|learner| {
+            learner.estimate_advantages(&mut rollout, ppo.gamma, ppo.lambda)?;
+            learner.normalise_advantages(&mut rollout)?;
+            learner.thin(&mut rollout.samples, ppo.learn_from, |step| step.advantage.abs())?;
+            learner.update(&rollout.samples, update, |network, chunk| {
+                loss(network, chunk, ppo.clip, ppo.value_weight, entropy_weight)
+            })?;
+            learner.explained_variance(&rollout)
         })?;
         let mut metrics = self.learner.finish_batch(&rollout.samples);
-        metrics.set("explained_variance", rollout.explained_variance());
+        metrics.set("explained_variance", explained_variance);
         Ok(metrics)
     }
 }

@@ -168,6 +168,16 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         results.into_iter().collect()
     }
 
+    /// Does `work`, which goes [on the threads](Learner::on_threads) many times for a moment each, without
+    /// letting them fall asleep in between. That changes only the speed.
+    pub fn with_threads_awake<R: Send>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<R> + Send,
+    ) -> Result<R> {
+        let pool = self.pool()?.clone();
+        parallel::with_threads_awake(&pool, || work(self))
+    }
+
     /// The time that this process has spent [on the threads](Learner::on_threads). More cores shorten only
     /// this part of the [training time](Learner::seconds).
     pub fn parallel_seconds(&self) -> f64 {

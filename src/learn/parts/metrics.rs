@@ -51,6 +51,14 @@ pub(super) struct Moments {
 }
 
 impl Moments {
+    pub fn merged(self, other: Self) -> Self {
+        Self {
+            count: self.count + other.count,
+            sum: self.sum + other.sum,
+            squares: self.squares + other.squares,
+        }
+    }
+
     pub fn mean(&self) -> Option<f64> {
         (self.count > 0).then(|| self.sum / self.count as f64)
     }
@@ -62,10 +70,7 @@ impl Moments {
 
 impl FromIterator<f32> for Moments {
     fn from_iter<I: IntoIterator<Item = f32>>(values: I) -> Self {
-        values.into_iter().map(f64::from).fold(Self::default(), |moments, value| Self {
-            count: moments.count + 1,
-            sum: moments.sum + value,
-            squares: moments.squares + value * value,
-        })
+        let of_one = |value: f64| Self { count: 1, sum: value, squares: value * value };
+        values.into_iter().map(f64::from).map(of_one).fold(Self::default(), Self::merged)
     }
 }

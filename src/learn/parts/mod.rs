@@ -3,7 +3,7 @@
 //! A batch goes through these stages, which `examples/train.rs` shows on one page:
 //!
 //! 1. [`Actors::rollout`] plays it. Any other source of [`Samples`] will do as well.
-//! 2. [`Rollout::estimate_advantages`] says how much better each step went than expected.
+//! 2. [`Learner::estimate_advantages`] says how much better each step went than expected.
 //! 3. [`Learner::minibatches`] shuffles the steps.
 //! 4. [`Learner::gradient`] differentiates a [`Loss`] over one minibatch, on all threads.
 //! 5. [`Learner::optimise`] takes the [`Optimizer`]'s step.

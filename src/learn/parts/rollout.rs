@@ -3,7 +3,9 @@
 use ndarray::{ArrayViewMut1, ArrayViewMut2, Axis};
 
 use super::metrics::Moments;
-use super::{Samples, Shard};
+use super::{Learner, Samples, Shard};
+use crate::learn::Network;
+use crate::{Result, Solitaire};
 
 /// One step of one environment.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -20,7 +22,7 @@ pub struct Experience {
     pub next_value: f32,
     /// The game ended, either way, so the environment's next step belongs to another.
     pub ends_game: bool,
-    /// How much better the step turned out than `value` expected; see [`Rollout::estimate_advantages`].
+    /// How much better the step turned out than `value` expected; see [`Learner::estimate_advantages`].
     pub advantage: f32,
     /// The estimated return from the position, which the value should learn.
     pub value_target: f32,
@@ -44,14 +46,15 @@ impl Rollout {
             steps.into_axis_iter_mut(Axis(1))
         })
     }
+}
 
+impl<G: Solitaire, N: Network> Learner<G, N> {
     /// Sets each `advantage` and `value_target` by generalised advantage estimation, with the
     /// discount `gamma` and the decay `lambda`.
-    pub fn estimate_advantages(&mut self, gamma: f64, lambda: f64) {
-        let (gamma, lambda) = (gamma as f32, lambda as f32);
-        // In the order of memory: another thread's cache has these rows, and strides would fetch them one by one.
-        for Shard { rows: steps, .. } in &mut self.samples.shards {
-            let envs = steps.len() / self.length;
+    pub fn estimate_advantages(&self, rollout: &mut Rollout, gamma: f64, lambda: f64) -> Result<()> {
+        let (gamma, lambda, length) = (gamma as f32, lambda as f32, rollout.length);
+        let estimate = |Shard { rows: steps, .. }: &mut Shard<Experience>| {
+            let envs = steps.len() / length;
             for index in (0..steps.len()).rev() {
                 let later = steps.get(index + envs).map_or(0.0, |next| next.advantage);
                 let step = &mut steps[index];
@@ -59,21 +62,32 @@ impl Rollout {
                 step.advantage = td_error + if step.ends_game { 0.0 } else { gamma * lambda * later };
                 step.value_target = step.value + step.advantage;
             }
-        }
+            Ok(())
+        };
+        self.on_threads(&mut rollout.samples.shards, estimate).map(drop)
     }
 
     /// Shifts and scales the advantages to a mean of 0 and a variance of 1.
-    pub fn normalise_advantages(&mut self) {
-        let advantages: Moments = self.samples.rows().map(|step| step.advantage).collect();
+    pub fn normalise_advantages(&self, rollout: &mut Rollout) -> Result<()> {
+        let advantages = self.moments(rollout, |step| step.advantage)?;
         let (mean, scale) =
             (advantages.mean().unwrap_or(0.0) as f32, 1.0 / (advantages.variance().sqrt() as f32 + 1e-8));
-        self.samples.rows_mut().for_each(|step| step.advantage = (step.advantage - mean) * scale);
+        let normalise = |shard: &mut Shard<Experience>| {
+            shard.rows.iter_mut().for_each(|step| step.advantage = (step.advantage - mean) * scale);
+            Ok(())
+        };
+        self.on_threads(&mut rollout.samples.shards, normalise).map(drop)
     }
 
     /// The share of the value targets' variance that the values explain; not finite if they do not vary.
-    pub fn explained_variance(&self) -> f64 {
-        let variance =
-            |of: fn(&Experience) -> f32| self.samples.rows().map(of).collect::<Moments>().variance();
-        1.0 - variance(|step| step.value_target - step.value) / variance(|step| step.value_target)
+    pub fn explained_variance(&self, rollout: &Rollout) -> Result<f64> {
+        let errors = self.moments(rollout, |step| step.value_target - step.value)?;
+        Ok(1.0 - errors.variance() / self.moments(rollout, |step| step.value_target)?.variance())
+    }
+
+    fn moments(&self, rollout: &Rollout, of: impl Fn(&Experience) -> f32 + Sync) -> Result<Moments> {
+        let mut shards: Vec<_> = rollout.samples.shards.iter().collect();
+        let parts = self.on_threads(&mut shards, |shard| Ok(shard.rows.iter().map(&of).collect()))?;
+        Ok(parts.into_iter().fold(Moments::default(), Moments::merged))
     }
 }

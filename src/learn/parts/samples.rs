@@ -47,6 +47,18 @@ impl<S> Shard<S> {
     pub fn new(spec: ObservationSpec) -> Self {
         Self { positions: Batch::new(spec), rows: Vec::new(), weights: Vec::new(), games: Vec::new() }
     }
+
+    /// The indices of the positions that have a weight, dealt at random into `count` nearly equal shares.
+    pub(super) fn shares(&self, count: usize, random: &mut Random) -> Vec<Vec<usize>> {
+        let kept: Vec<usize> =
+            (0..self.rows.len()).filter(|&index| self.weights.get(index) != Some(&0.0)).collect();
+        let mut parts: Vec<usize> = (0..count).cycle().take(kept.len()).collect();
+        random.shuffle(&mut parts);
+        // Each share is in the order of memory, which is quicker to read and gives the same gradient.
+        let mut shares = vec![Vec::new(); count];
+        kept.into_iter().zip(parts).for_each(|(index, part)| shares[part].push(index));
+        shares
+    }
 }
 
 impl<S> Samples<S> {
@@ -65,42 +77,24 @@ impl<S> Samples<S> {
         self.shards.iter_mut().flat_map(|shard| &mut shard.rows)
     }
 
-    /// See [`Learner::thin`](super::Learner::thin).
-    pub(super) fn thin(&mut self, share: f32, importance: impl Fn(&S) -> f32, random: &mut Random) {
+    /// Each row's chance to be kept, which grows with its importance, so that about `share` of all are.
+    pub(super) fn chances<F: Fn(&S) -> f32>(
+        &self,
+        share: f32,
+        importance: F,
+    ) -> impl Fn(&S) -> f32 + use<S, F> {
         // An odd stride meets every environment, whose number is usually even.
         let sample: Vec<f32> =
             self.rows().step_by((self.count() / THINNING_SAMPLE) | 1).map(&importance).collect();
         let count = sample.len() as f32;
         let floor = (sample.iter().sum::<f32>() / count * IMPORTANCE_FLOOR).max(1e-12);
-        let chance = |importance: f32, scale: f32| (scale * (importance + floor)).min(1.0);
+        let chance = move |importance: f32, scale: f32| (scale * (importance + floor)).min(1.0);
         // Chances stop at 1, so the scale that gives the share is found by a few corrections.
         let mut scale = share * IMPORTANCE_FLOOR / floor;
         for _ in 0..8 {
             scale *= share * count / sample.iter().map(|&importance| chance(importance, scale)).sum::<f32>();
         }
-        for shard in &mut self.shards {
-            let weight = |chance: f32| if random.fraction() < chance { share / chance } else { 0.0 };
-            shard.weights = shard.rows.iter().map(|row| chance(importance(row), scale)).map(weight).collect();
-        }
-    }
-
-    /// All the positions, dealt at random into at most `count` minibatches of nearly equal size.
-    pub(super) fn minibatches(&self, count: usize, random: &mut Random) -> Vec<Minibatch<'_, S>> {
-        let mut minibatches: Vec<_> = (0..count).map(|_| Minibatch { shares: Vec::new() }).collect();
-        for shard in &self.shards {
-            let kept: Vec<usize> =
-                (0..shard.rows.len()).filter(|&index| shard.weights.get(index) != Some(&0.0)).collect();
-            let mut parts: Vec<usize> = (0..kept.len()).map(|place| place % count).collect();
-            random.shuffle(&mut parts);
-            // Each share is in the order of memory, which is quicker to read and gives the same gradient.
-            let mut shares = vec![Vec::new(); count];
-            kept.into_iter().zip(parts).for_each(|(index, part)| shares[part].push(index));
-            for (minibatch, indices) in minibatches.iter_mut().zip(shares) {
-                minibatch.shares.push((shard, indices));
-            }
-        }
-        minibatches.retain(|minibatch| minibatch.count() > 0);
-        minibatches
+        move |row| chance(importance(row), scale)
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Chunk, Gradient, Learner, Loss, Minibatch, Samples, Shard};
 use crate::error::ensure;
 use crate::learn::Network;
 use crate::learn::network::numbers;
-use crate::{Result, Solitaire, parallel};
+use crate::{Random, Result, Solitaire};
 
 // The positions of a chunk, times the network's widest layer. This bounds memory, and on a CPU keeps
 // the activations near the cache.
@@ -35,15 +35,47 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
     /// Leaves only about `share` of the samples to learn from, which saves time where the network is costly.
     /// The more `importance` a position has, the likelier it stays. Its loss is then weighted by the
     /// inverse of that chance, so the expected gradient keeps its direction.
-    pub fn thin<S>(&mut self, samples: &mut Samples<S>, share: f64, importance: impl Fn(&S) -> f32) {
-        if share < 1.0 {
-            samples.thin(share as f32, importance, &mut self.shuffler);
+    pub fn thin<S: Send>(
+        &mut self,
+        samples: &mut Samples<S>,
+        share: f64,
+        importance: impl Fn(&S) -> f32 + Sync,
+    ) -> Result<()> {
+        if share >= 1.0 {
+            return Ok(());
         }
+        let (share, chance) = (share as f32, samples.chances(share as f32, importance));
+        let mut shards = self.with_generators(&mut samples.shards);
+        let thinned = self.on_threads(&mut shards, |(shard, random)| {
+            let weight = |chance: f32| if random.fraction() < chance { share / chance } else { 0.0 };
+            shard.weights = shard.rows.iter().map(&chance).map(weight).collect();
+            Ok(())
+        });
+        thinned.map(drop)
     }
 
-    /// One pass over the samples, in a new random order, as `count` minibatches.
-    pub fn minibatches<'a, S>(&mut self, samples: &'a Samples<S>, count: usize) -> Vec<Minibatch<'a, S>> {
-        samples.minibatches(count, &mut self.shuffler)
+    /// One pass over the samples, in a new random order, as at most `count` minibatches of nearly equal size.
+    pub fn minibatches<'a, S: Sync>(
+        &mut self,
+        samples: &'a Samples<S>,
+        count: usize,
+    ) -> Result<Vec<Minibatch<'a, S>>> {
+        let mut shards = self.with_generators(&samples.shards);
+        let dealt = self.on_threads(&mut shards, |(shard, random)| Ok(shard.shares(count, random)))?;
+        let mut minibatches: Vec<_> = (0..count).map(|_| Minibatch { shares: Vec::new() }).collect();
+        for (shard, shares) in samples.shards.iter().zip(dealt) {
+            minibatches
+                .iter_mut()
+                .zip(shares)
+                .for_each(|(minibatch, share)| minibatch.shares.push((shard, share)));
+        }
+        minibatches.retain(|minibatch| minibatch.count() > 0);
+        Ok(minibatches)
+    }
+
+    /// Each item with a generator of its own, so that threads need not share one.
+    fn with_generators<T>(&mut self, items: impl IntoIterator<Item = T>) -> Vec<(T, Random)> {
+        items.into_iter().map(|item| (item, Random::new(self.shuffler.word()))).collect()
     }
 
     /// The gradient of the mean of `loss` over a minibatch. Each thread calls `loss` on chunks of its
@@ -123,12 +155,12 @@ impl<G: Solitaire, N: Network> Learner<G, N> {
         config: UpdateConfig,
         loss: impl Fn(&N, &Chunk<S>) -> Loss + Sync,
     ) -> Result<()> {
-        let (pool, loss) = (self.pool()?.clone(), &loss);
-        parallel::with_threads_awake(&pool, || {
+        let loss = &loss;
+        self.with_threads_awake(|learner| {
             for _ in 0..config.epochs {
-                for minibatch in self.minibatches(samples, config.minibatches) {
-                    let gradient = self.gradient(&minibatch, loss)?;
-                    self.optimise(gradient.clipped(config.max_gradient_norm), config.learning_rate);
+                for minibatch in learner.minibatches(samples, config.minibatches)? {
+                    let gradient = learner.gradient(&minibatch, loss)?;
+                    learner.optimise(gradient.clipped(config.max_gradient_norm), config.learning_rate);
                 }
             }
             Ok(())

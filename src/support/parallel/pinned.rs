@@ -31,6 +31,9 @@ pub(crate) fn map_pinned<T: Send, R: Send>(
 /// Runs `work` in the pool, whose other threads keep looking for its parallel parts, and sleep only
 /// once a pause has been long. Waking a thread can take longer than a short pause between two such parts.
 pub(crate) fn with_threads_awake<T: Send>(pool: &rayon::ThreadPool, work: impl FnOnce() -> T + Send) -> T {
+    if pool.current_thread_index().is_some() {
+        return work();
+    }
     let (awake, is_done) = (AtomicUsize::new(1), AtomicBool::new(false));
     let interrupt = Interrupt::current();
     pool.scope(|scope| {
