@@ -41,8 +41,13 @@ fn add<S: Simd, const TRANSPOSED: bool>(simd: S, out: &mut [f32], left: &[f32], 
         column += 2 * LANES;
     }
     while column < width {
-        let row = if has_wide_registers { product.tiles::<8, 1>(0, column) } else { 0 };
+        let row = if has_wide_registers {
+            product.tiles::<8, 1>(0, column)
+        } else {
+            product.tiles::<6, 1>(0, column)
+        };
         let row = product.tiles::<4, 1>(row, column);
+        let row = product.tiles::<2, 1>(row, column);
         product.tiles::<1, 1>(row, column);
         column += LANES;
     }
@@ -72,9 +77,11 @@ impl<S: Simd, const TRANSPOSED: bool> Product<'_, S, TRANSPOSED> {
                     left_rows[index] = &left[(row + index) * depth..][..depth];
                 }
             }
-            for term in 0..depth {
-                let numbers = &right[term * width + column..][..VECTORS * LANES];
-                let factors = if TRANSPOSED { &left[term * rows + row..][..ROWS] } else { &[] };
+            // Chunks of one length let the compiler check the bounds once, outside the loop.
+            let (right_terms, left_terms) = (right.chunks_exact(width), left.chunks_exact(rows));
+            for ((term, right_term), left_term) in (0..depth).zip(right_terms).zip(left_terms) {
+                let numbers = &right_term[column..][..VECTORS * LANES];
+                let factors = if TRANSPOSED { &left_term[row..][..ROWS] } else { &[] };
                 for index in 0..ROWS {
                     let factor =
                         f32x16::splat(simd, if TRANSPOSED { factors[index] } else { left_rows[index][term] });
