@@ -16,8 +16,9 @@ use crate::training::{finish, trainer};
 fn a_short_run_learns_the_classic_game_from_the_cards_alone() {
     let config =
         ConfigBuilder::game("ten-across-classic").set("env.observation", "board").set("network.rounds", "2");
-    let mut trainer =
-        trainer::<TenAcross>(&config.set("steps", "2.5e5").set("ppo.envs", "64").set("ppo.minibatches", "4"));
+    // The default learning rate is meant for a run of many more updates.
+    let short = config.set("steps", "2.5e5").set("ppo.learning_rate", "0.008");
+    let mut trainer = trainer::<TenAcross>(&short.set("ppo.envs", "64").set("ppo.minibatches", "4"));
     finish(&mut trainer);
     // Random play wins 7%.
     let win_rate = trainer.validate_if_due().unwrap().unwrap();
