@@ -64,6 +64,22 @@ pub fn load_cards<S: Simd>(simd: S, cards: &[Card]) -> Lanes<S> {
     load(simd, bytemuck::cast_slice(cards))
 }
 
+/// In each lane, the entry of a table of up to 64 bytes at that lane of `indices`; 0 past its end.
+#[inline(always)]
+pub fn look_up<S: Simd>(table: &[u8], indices: Lanes<S>) -> Lanes<S> {
+    const BLOCK: usize = 16;
+    let simd = indices.simd;
+    if table.len() > BLOCK {
+        return load(simd, table).at(indices);
+    }
+    // Without AVX-512, a lookup within a block takes a tenth of the instructions.
+    let mut block = [0; BLOCK];
+    block[..table.len()].copy_from_slice(table);
+    let found =
+        Lanes::block_splat(block.simd_into(simd)).swizzle_dyn_within_blocks(indices.min(BLOCK as u8 - 1));
+    if table.len() == BLOCK { found.only(indices.simd_lt(BLOCK as u8)) } else { found }
+}
+
 pub trait LanesExt<S: Simd> {
     /// In each lane, this table's entry at that lane of `indices`; 0 for an index past 63.
     fn at(self, indices: impl SimdInto<Lanes<S>, S>) -> Self;

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::codes::{footing, wait, way_out};
 use crate::TenAcross;
 use crate::card::KING;
-use crate::games::lanes::{HIGHER, Lanes, LanesExt, Mask, RANK, SUIT, load, load_cards};
+use crate::games::lanes::{HIGHER, Lanes, LanesExt, Mask, RANK, SUIT, load, load_cards, look_up};
 use crate::games::ten_across::rules::{FACE_DOWN, FIRST_CELL};
 
 /// Tables by card.
@@ -28,8 +28,8 @@ impl<S: Simd> Cards<S> {
         let (location, level, under) =
             (load(simd, &game.location), load(simd, &game.level), load_cards(simd, &game.under));
         let (rank, higher) = (load(simd, &RANK), load(simd, &HIGHER));
-        let cover = load(simd, &game.height).at(location).saturating_sub(level + 1);
-        let wait = rank.saturating_sub(load(simd, &game.built).at(SUIT));
+        let cover = look_up(&game.height, location).saturating_sub(level + 1);
+        let wait = rank.saturating_sub(look_up(&game.built, load(simd, &SUIT)));
         let higher_location = location.at(higher);
         let way_out = (cover.at(higher).min(way_out::DEEPEST - way_out::OTHER_PILE) + way_out::OTHER_PILE)
             .set(higher_location.simd_eq(location), way_out::SAME_PILE)

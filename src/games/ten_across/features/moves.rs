@@ -1,6 +1,7 @@
 //! The per-move fields, for all moves at once.
 
 use bytemuck::Zeroable;
+use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
 
 use super::cards::Cards;
@@ -9,7 +10,7 @@ use super::sets::MoveSets;
 use super::{LONGEST_CHAIN, MoveFields};
 use crate::card::KING;
 use crate::games::bytes::write_column;
-use crate::games::lanes::{LOWER, Lanes, LanesExt, RANK, RowWriter, load, load_cards};
+use crate::games::lanes::{LOWER, Lanes, LanesExt, RANK, RowWriter, load, look_up};
 use crate::games::ten_across::rules::{FACE_DOWN, FIRST_CELL, ON_FOUNDATION};
 use crate::{ActionSet, TenAcross};
 
@@ -58,8 +59,8 @@ pub fn describe<S: Simd>(cards: &Cards<S>, game: &TenAcross, actions: ActionSet,
     let moves = Moves { cards, card, from: cards.location.at(card), level: cards.level.at(card), to };
     let first = cards.under.at(card);
     let uncovered = [first, cards.under.at(first), cards.under.at(cards.under.at(first))];
-    let (card_rank, hidden) = (load(simd, &RANK).at(card), load(simd, &game.face_down));
-    let face_up_rest = moves.level - hidden.at(moves.from);
+    let (card_rank, hidden) = (look_up(&RANK, card), look_up(&game.face_down, moves.from));
+    let face_up_rest = moves.level - hidden;
 
     let rows = RowWriter::new(simd, actions);
     rows.write(kind, moves.kind(card_rank));
@@ -76,7 +77,7 @@ pub fn describe<S: Simd>(cards: &Cards<S>, game: &TenAcross, actions: ActionSet,
     for (row, card) in uncovered_way_out.iter_mut().zip(uncovered) {
         rows.write(row, cards.way_out.at(card));
     }
-    let group_top = load_cards(simd, &game.top).at(moves.from);
+    let group_top = look_up(cast_slice(&game.top), moves.from);
     for (row, card) in taker.iter_mut().zip([uncovered[0], uncovered[1], group_top]) {
         rows.write(row, moves.taker(card));
     }
@@ -85,7 +86,7 @@ pub fn describe<S: Simd>(cards: &Cards<S>, game: &TenAcross, actions: ActionSet,
     rows.write_each(source_due_depth, [due.source_depth, next.source_depth]);
     rows.write_each(destination_due, [due.in_destination, next.in_destination]);
     rows.write(source_face_up, face_up_rest.min(9));
-    rows.write_each(face_down, [hidden.at(moves.from), hidden.at(to)]);
+    rows.write_each(face_down, [hidden, look_up(&game.face_down, to)]);
 }
 
 /// By action: the lowest card that moves, where it lies, and where it goes.
@@ -124,7 +125,7 @@ impl<S: Simd> Moves<'_, S> {
     #[inline(always)]
     fn taker(&self, card: Lanes<S>) -> Lanes<S> {
         let cards = self.cards;
-        let lower = load(cards.simd, &LOWER).at(card);
+        let lower = look_up(&LOWER, card);
         let location = cards.location.at(lower);
         let in_source = location.simd_eq(self.from);
         let is_in_the_way =
@@ -145,7 +146,7 @@ impl<S: Simd> Moves<'_, S> {
     #[inline(always)]
     fn chain(&self) -> Lanes<S> {
         let cards = self.cards;
-        let next = load(cards.simd, &LOWER).at(cards.under);
+        let next = look_up(&LOWER, cards.under);
         let next_location = cards.location.at(next);
         let next = next.only(next_location.simd_lt(ON_FOUNDATION) & next_location.simd_ne(cards.location));
         let (mut card, mut length) = (self.card, Lanes::splat(cards.simd, 0));

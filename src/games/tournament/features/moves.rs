@@ -8,7 +8,7 @@ use super::codes::{kind, wait};
 use super::sequel::Sequels;
 use super::survey::{FIRST_RESERVE_LANE, SHOWN, Survey};
 use crate::games::bytes::write_column;
-use crate::games::lanes::{Lanes, LanesExt, RowWriter, load, load_cards, table};
+use crate::games::lanes::{Lanes, LanesExt, RowWriter, load, load_cards, look_up, table};
 use crate::games::tournament::rules::{
     BUILD_ON_KING, DEAL, PILE_TO_RESERVE, PILES, SOURCES, TRANSFER_TO_KING,
 };
@@ -66,10 +66,11 @@ pub fn describe<S: Simd>(survey: &Survey<S>, actions: ActionSet, out: &mut MoveF
     let Survey { simd, game, ref schedule, shown, .. } = *survey;
 
     let rows = RowWriter::new(simd, actions);
-    rows.write(kind, load(simd, &kinds(game, actions)));
-    rows.write(height, load(simd, &game.heights).min(10).at(SOURCE));
-    rows.write(outlook, load(simd, &survey.outlooks(1, SHOWN, SHOWN - 1)).at(SOURCE));
-    rows.write(realignment, realignments(survey).at(SOURCE));
+    rows.write(kind, kinds(simd, game, actions));
+    let source = load(simd, &SOURCE);
+    rows.write(height, look_up(&game.heights, source).min(10));
+    rows.write(outlook, look_up(&survey.outlooks(1, SHOWN, SHOWN - 1), source));
+    rows.write(realignment, look_up(&realignments(survey), source));
 
     let nearer = schedule.nearer.at(shown);
     let other_copy = nearer.set(nearer.simd_eq(survey.distance), schedule.farther.at(shown));
@@ -92,12 +93,14 @@ pub fn describe<S: Simd>(survey: &Survey<S>, actions: ActionSet, out: &mut MoveF
 
 /// By action.
 #[inline(always)]
-fn kinds(game: &Tournament, actions: ActionSet) -> [u8; 64] {
-    let mut kinds = KIND;
-    kinds[DEAL] = if game.must_redeal() { kind::REDEAL } else { kind::DEAL };
+fn kinds<S: Simd>(simd: S, game: &Tournament, actions: ActionSet) -> Lanes<S> {
+    let action = load(simd, &table!(|action| action));
+    let deal = if game.must_redeal() { kind::REDEAL } else { kind::DEAL };
+    let mut kinds = load(simd, &KIND).set(action.simd_eq(DEAL as u8), deal);
     if actions.0 >> TRANSFER_TO_KING != 0 {
-        let transfers = game.reachable_builds().iter().filter_map(|build| game.preparation(build));
-        transfers.for_each(|transfer| kinds[transfer] = kind::USEFUL_TRANSFER);
+        for transfer in game.reachable_builds().iter().filter_map(|build| game.preparation(build)) {
+            kinds = kinds.set(action.simd_eq(transfer as u8), kind::USEFUL_TRANSFER);
+        }
     }
     kinds
 }
@@ -105,15 +108,15 @@ fn kinds(game: &Tournament, actions: ActionSet) -> [u8; 64] {
 /// By pile: how much nearer the top the soon-needed cards come after the next gathering, if a card
 /// leaves it. Each later card then goes a place down its packet, or from a bottom to a top.
 #[inline(always)]
-fn realignments<S: Simd>(survey: &Survey<S>) -> Lanes<S> {
+fn realignments<S: Simd>(survey: &Survey<S>) -> [u8; PILES] {
     const BOTTOMS: u64 = 0x1111_1111_1111_1111;
     const NO_CHANGE: i32 = 8;
     /// The weight of a card that is due, and of those with the next two waits.
     const URGENCY: [i32; 3] = [4, 2, 1];
-    let (simd, game) = (survey.simd, survey.game);
+    let game = survey.game;
     let mut realignments = [0; PILES];
     if game.rules.gather && game.redeals_left > 0 {
-        let wait = survey.schedule.wait.at(load_cards(simd, &game.gathered().0[..64]));
+        let wait = survey.schedule.wait.at(load_cards(survey.simd, &game.gathered().0[..64]));
         let needed = [
             wait.simd_eq(wait::DUE).to_bitmask(),
             wait.simd_eq(wait::DUE + 1).to_bitmask(),
@@ -130,5 +133,5 @@ fn realignments<S: Simd>(survey: &Survey<S>) -> Lanes<S> {
             realignments[pile] = (NO_CHANGE + (gain / 4).clamp(-7, 6)) as u8;
         }
     }
-    load(simd, &realignments)
+    realignments
 }

@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use super::codes::{distance, obstacles, reach, wait};
 use crate::Tournament;
 use crate::card::{Card, KING};
-use crate::games::lanes::{HIGHER, LOWER, Lanes, LanesExt, Mask, RANK, SUIT, load, table};
+use crate::games::lanes::{HIGHER, LOWER, Lanes, LanesExt, Mask, RANK, SUIT, load, look_up, table};
 use crate::games::tournament::rules::{DEAL_SIZE, PILE_ROOM, PILES};
 
 /// Tables by card; `docs/encodings.md` gives the meaning of their values.
@@ -30,13 +30,13 @@ impl<S: Simd> Schedule<S> {
     pub fn new(simd: S, game: &Tournament) -> Self {
         let (rank, zero) = (load(simd, &RANK), Lanes::splat(simd, 0));
         let is_card = rank.simd_ne(0);
-        let (up, down) = (load(simd, &game.up).at(SUIT), load(simd, &game.down).at(SUIT));
+        let (up, down) = (look_up(&game.up, load(simd, &SUIT)), look_up(&game.down, load(simd, &SUIT)));
         let (can_rise, can_fall) = (is_card & rank.simd_gt(up), is_card & (rank + down).simd_le(KING));
         let (nearer, farther) = locate(simd, game, can_rise, can_fall);
 
         // The effort of the cards up to each one, summed within the suit by doubling.
         let (code, effort) =
-            (load(simd, &table!(|code| code)), load(simd, &obstacles::EFFORT).at(nearer).only(is_card));
+            (load(simd, &table!(|code| code)), look_up(&obstacles::EFFORT, nearer).only(is_card));
         let mut through = effort;
         for stride in [1, 2, 4, 8] {
             through += through.at(code - stride).only(rank.simd_gt(stride));
@@ -61,17 +61,16 @@ impl<S: Simd> Schedule<S> {
             .set(met, wait::DUE);
         let total_effort = rise.min(fall).set(second_set, not_built_down - built_up).only(!met & is_card);
 
-        let reach = load(simd, &reach::OF_DISTANCE).at(nearer);
-        let (lower, higher) = (reach.at(LOWER), reach.at(HIGHER));
+        let (lower, higher) = (nearer.at(LOWER), nearer.at(HIGHER));
+        let before = look_up(&reach::OF_DISTANCE, higher.set(rises, lower));
+        let after = look_up(&reach::OF_DISTANCE, lower.set(rises, higher));
         Self {
             nearer,
             farther,
             wait: wait.only(is_card).set(code.simd_eq(Card::UNSEEN.code()), wait::UNSEEN),
-            obstacles: load(simd, &obstacles::OF_EFFORT).at(total_effort.min(63)),
+            obstacles: look_up(&obstacles::OF_EFFORT, total_effort.min(63)),
             run: run(simd, nearer, rises | met | second_set, !rises | met | second_set).only(is_card),
-            neighbours: (higher * reach::COUNT + lower)
-                .set(rises, lower * reach::COUNT + higher)
-                .only(is_card),
+            neighbours: (before * reach::COUNT + after).only(is_card),
             suit_built: (built + 1) >> 1,
         }
     }
@@ -112,7 +111,7 @@ fn locate<'a, S: Simd>(
     for place in &mut distances {
         let row = *place >> 5;
         // A copy that is neither built nor noted is further down the stock.
-        *place = (load(simd, &game.heights).at(row) - (*place & 31))
+        *place = (look_up(&game.heights, row) - (*place & 31))
             .min(distance::DEEP)
             .set(row.simd_eq(RESERVE_ROW), distance::IN_RESERVE)
             .set(row.simd_eq(DEAL_ROW), distance::IN_NEXT_DEAL)

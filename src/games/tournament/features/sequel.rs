@@ -42,10 +42,13 @@ impl<'a, S: Simd> Sequels<'a, S> {
     #[inline(always)]
     pub fn new(start: &'a Tournament, wait: Lanes<S>) -> Self {
         let stay = (wait.min(LONGEST_STAY - 1) + 1).only(wait.simd_ne(0)).to_array();
-        let mut sequels =
-            Self { simd: wait.simd, start, free_reserves: start.free_reserves(), burden: 0, stay };
-        sequels.burden = sequels.burden_of(start);
-        sequels
+        Self {
+            simd: wait.simd,
+            start,
+            free_reserves: start.free_reserves(),
+            burden: burden(start, &stay),
+            stay,
+        }
     }
 
     /// The moves to a reserve that lead to no build, and so have no sequel. Most are such, and finding
@@ -54,20 +57,18 @@ impl<'a, S: Simd> Sequels<'a, S> {
     pub fn fruitless_digs(&self) -> ActionSet {
         let (simd, game) = (self.simd, self.start);
         let (set, bits) = (u64x8::splat(simd, game.playable.0).to_bytes(), load(simd, &BITS));
-        let playable_in = |cards| members(set, bits, load_cards(simd, cards));
-        let (first, second) = game.piles.as_flattened().split_at(PILES / 2 * PILE_ROOM);
-        let playable = [playable_in(first), playable_in(second)];
+        // Three piles fit a vector. The lanes after them are not read.
+        let (piles, half) = (game.piles.as_flattened(), PILES / 2 * PILE_ROOM);
+        let playable = [
+            members(set, bits, load_cards(simd, &piles[..64])),
+            members(set, bits, load_cards(simd, &piles[2 * half - 64..])) >> (64 - half),
+        ];
         ActionSet::select(PILE_TO_RESERVE, PILES, |pile| {
             let (height, cards) = (game.heights[pile], playable[pile / 3] >> (pile % 3 * PILE_ROOM));
             let under_top =
                 (cards & ((1 << height) - 1) >> 1) >> height.saturating_sub(self.free_reserves + 1);
             (height > 1) & (under_top == 0)
         })
-    }
-
-    #[inline(always)]
-    fn burden_of(&self, game: &Tournament) -> u8 {
-        game.reserves().iter().map(|card| self.stay[card.index()]).sum()
     }
 
     /// First: the action; if it starts to dig into `pile`, the rest of that digging; and all the builds
@@ -117,9 +118,16 @@ impl<'a, S: Simd> Sequels<'a, S> {
         Gain {
             cards: 6 * GRADE[built as usize]
                 + (game.free_reserves() + SAME_RESERVES).saturating_sub(self.free_reserves).min(5),
-            burden: ((self.burden_of(game) + 3 * SAME_BURDEN).saturating_sub(self.burden) / 3).clamp(1, 15),
+            burden: ((burden(game, &self.stay) + 3 * SAME_BURDEN).saturating_sub(self.burden) / 3)
+                .clamp(1, 15),
         }
     }
+}
+
+/// The sum of the stays of the reserves' cards.
+#[inline(always)]
+fn burden(game: &Tournament, stay: &[u8; 64]) -> u8 {
+    game.reserves().iter().map(|card| stay[card.index()]).sum()
 }
 
 /// A bit for each of `cards` that is in a set. Each 16 bytes of `set` start with it, and `bits` has [`BITS`].

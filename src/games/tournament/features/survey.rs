@@ -2,12 +2,13 @@
 //!
 //! It holds `SHOWN` cards from each pile, top first, then the reserves, then each packet of the next deal.
 
+use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
 
 use super::codes::{distance, obstacles, wait};
 use super::schedule::Schedule;
 use crate::Tournament;
-use crate::games::lanes::{Lanes, LanesExt, load, load_cards, table};
+use crate::games::lanes::{Lanes, LanesExt, load, load_cards, look_up, table};
 use crate::games::tournament::rules::{PACKET, PILE_ROOM, PILES, RESERVES};
 
 /// A move is described by the moved card and those that follow it, this many in all.
@@ -39,7 +40,7 @@ impl<'a, S: Simd> Survey<'a, S> {
         let lane = load(simd, &table!(|lane| lane));
         let (pile, depth) =
             (load(simd, &table!(|lane| lane / SHOWN as u8)), load(simd, &table!(|lane| lane % SHOWN as u8)));
-        let (height, piles) = (load(simd, &game.heights).at(pile), game.piles.as_flattened());
+        let (height, piles) = (look_up(&game.heights, pile), game.piles.as_flattened());
         let in_pile = depth.simd_lt(height);
         let place = pile * PILE_ROOM as u8 + height - depth - 1;
         let from_pile =
@@ -55,7 +56,7 @@ impl<'a, S: Simd> Survey<'a, S> {
         let in_reserve = lane.simd_ge(FIRST_RESERVE_LANE as u8);
         let shown = refill
             .set(in_pile, from_pile)
-            .set(in_reserve, load_cards(simd, game.reserves()).at(lane - FIRST_RESERVE_LANE as u8))
+            .set(in_reserve, look_up(cast_slice(game.reserves()), lane - FIRST_RESERVE_LANE as u8))
             .set(lane.simd_ge(FIRST_COMING_LANE as u8), next_deal.at(COMING_PLACE));
         let distance = Lanes::splat(simd, distance::IN_NEXT_DEAL)
             .set(in_pile, depth + distance::ON_TOP)
