@@ -211,6 +211,15 @@ impl<G: Solitaire> BatchEnv<G> {
         Ok(())
     }
 
+    /// Starts one row from `start`, and writes only its observation and mask.
+    #[cfg(feature = "learn")]
+    pub(crate) fn restart_row(&mut self, row: usize, start: Start<G>, out: TransitionsMut) -> Result<()> {
+        self.rows[row].begin(start.episode(self.config)?);
+        let encoder = self.encoder();
+        write_view(self.episode(row), &encoder, row, encoder.spec.size(), out.observations, out.masks);
+        Ok(())
+    }
+
     /// Takes an action in every row.
     pub fn step<'a>(&mut self, actions: &[Action], out: impl Into<TransitionsMut<'a>>) -> Result<()> {
         self.step_rewarding(actions, out, |_, _, reward| reward)

@@ -247,7 +247,7 @@ impl<G: Solitaire> Actor<G> {
         for (env, mut game) in starts {
             // The order that lost the game would teach the value that unseen cards lie badly.
             game.resample_unseen(random);
-            envs.reset_rows([(env, None)], Some(Start::position(game)), &mut self.transitions)?;
+            envs.restart_row(env, Start::position(game), (&mut self.transitions).into())?;
         }
         Ok(())
     }
