@@ -16,7 +16,7 @@ pub struct PlayerArguments {
     /// The most positions that `search` looks at in one search
     #[arg(long, value_name = "NODES", default_value_t = BuiltIn::DEFAULT_NODES, value_parser = count)]
     budget: u64,
-    /// The most positions that `NETWORK+lookahead` rates in its search for a win; while cards are unseen, a move gets a hundredth of it
+    /// The most positions that `NETWORK+lookahead` rates in its search for a win; while cards are unseen, a move gets up to a tenth of it, or a 400th with a network that reads the board
     #[arg(long, value_name = "N", default_value_t = DEFAULT_LOOKAHEAD_BUDGET, value_parser = count)]
     lookahead_budget: u64,
     /// A network draws its action instead of playing the most probable

@@ -72,7 +72,8 @@ pub trait SearchHints: Assist {
         self.search_key()
     }
 
-    /// Shows `visit` each line worth trying, with the position that it leads to.
+    /// Shows `visit` each line worth trying, with the position that it leads to. In a game whose positions
+    /// cannot repeat, the first actions of the safe lines must not depend on the order of the unseen cards.
     fn expand(&self, _pruning: Pruning, mut visit: impl FnMut(Line, &Self)) {
         self.assisted_actions().iter().for_each(|action| visit(Line::of(action), &self.after(action)));
     }

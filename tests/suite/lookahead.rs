@@ -1,18 +1,23 @@
 //! Looking ahead with a policy. `custom_game.rs` compares it with the best possible play.
 
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use solitaire_gym::agents::{Lookahead, Policy};
 use solitaire_gym::env::{Deals, Start};
 use solitaire_gym::eval::EvalConfig;
 use solitaire_gym::games::ten_across::Rules;
-use solitaire_gym::hints::SearchHints;
+use solitaire_gym::hints::{Pruning, SearchHints};
 use solitaire_gym::ndarray::{Array1, Array2, ArrayView2};
-use solitaire_gym::{Encoding, EnvConfig, Game, Notation, Outcome, Result, Solitaire, TenAcross};
+use solitaire_gym::{
+    Encoding, EnvConfig, Game, Notation, Outcome, Random, Result, Solitaire, TenAcross, Tournament,
+};
 
 use crate::evaluation::games;
 use crate::search::assert_does_not_peek;
-use crate::support::{Endgames, assert_mentions, for_all_rules, judged_endgames, message};
+use crate::support::{
+    Endgames, all_rules, assert_mentions, episodes, for_all_rules, judged_endgames, message,
+};
 
 for_all_rules!(it_does_not_peek, with_every_card_known_it_wins_whatever_brute_force_can);
 
@@ -61,7 +66,7 @@ impl Policy for &Erratic {
 fn it_does_not_peek<G: Solitaire>(rules: G::Rules) {
     let policy = Erratic::default();
     assert_does_not_peek::<G>(
-        &Lookahead::new::<G>(&policy, rules, EnvConfig::default(), 3000).unwrap(),
+        &Lookahead::new::<G>(&policy, rules, EnvConfig::default(), 40_000).unwrap(),
         rules,
     );
 }
@@ -79,7 +84,7 @@ fn with_every_card_known_it_wins_whatever_brute_force_can<G: Endgames>(rules: G:
 #[test]
 fn its_games_depend_on_neither_threads_nor_batches() {
     let (policy, deals) = (Erratic::default(), Deals::<TenAcross>::validation(Rules::CLASSIC, 12));
-    let mut agent = Lookahead::new::<TenAcross>(&policy, Rules::CLASSIC, EnvConfig::default(), 2000).unwrap();
+    let mut agent = Lookahead::new::<TenAcross>(&policy, Rules::CLASSIC, EnvConfig::default(), 8000).unwrap();
     let [together, apart] = [(1, 12), (3, 1)].map(|(threads, batch_size)| {
         agent.batch_size = batch_size;
         let played = games(&agent, &deals, &EvalConfig { threads, ..EvalConfig::default() });
@@ -90,7 +95,7 @@ fn its_games_depend_on_neither_threads_nor_batches() {
 
 #[test]
 fn it_keeps_to_its_budget_counts_truly_and_batches_its_calls() {
-    for (rules, budget) in [(Rules::STANDARD, 150), (Rules::CLASSIC, 1000)] {
+    for (rules, budget) in [(Rules::STANDARD, 150), (Rules::CLASSIC, 4000)] {
         let policy = Erratic::default();
         let agent = Lookahead::new::<TenAcross>(&policy, rules, EnvConfig::default(), budget).unwrap();
         policy.batch_sizes.lock().unwrap().clear();
@@ -100,7 +105,7 @@ fn it_keeps_to_its_budget_counts_truly_and_batches_its_calls() {
             &EvalConfig { threads: 1, ..EvalConfig::default() },
         );
         for game in &played {
-            let among_unseen = u64::from(rules.face_down) * game.actions.len() as u64 * budget / 100;
+            let among_unseen = u64::from(rules.face_down) * game.actions.len() as u64 * budget / 400;
             assert!(game.network_positions <= budget + among_unseen);
         }
         let (sizes, counted) =
@@ -127,6 +132,26 @@ fn imagined_orders_put_each_unseen_card_in_each_place_once() {
         cards.sort();
         assert_eq!(cards, expected);
     }
+}
+
+#[test]
+fn the_actions_that_it_leaves_out_do_not_depend_on_unseen_cards() {
+    let first_actions = |game: &Tournament| {
+        let mut actions = BTreeSet::new();
+        game.expand(Pruning::Safe, |line, _| actions.extend(line.actions().next()));
+        actions
+    };
+    let (mut random, mut pruned) = (Random::new(1), 0);
+    for episode in all_rules::<Tournament>().into_iter().flat_map(|rules| episodes::<Tournament>(rules, 6)) {
+        let mut imagined = *episode.game();
+        if episode.config().assist && imagined.unseen_cards() > 0 {
+            imagined.resample_unseen(&mut random);
+            let kept = first_actions(episode.game());
+            assert_eq!(kept, first_actions(&imagined));
+            pruned += usize::from(kept.len() < episode.legal_actions().len());
+        }
+    }
+    assert!(pruned > 100, "{pruned}");
 }
 
 #[test]
@@ -178,7 +203,7 @@ mod with_networks {
 
     #[test]
     fn it_wins_most_of_the_tournament_deals_that_its_network_loses() {
-        type G = solitaire_gym::Tournament;
+        type G = Tournament;
         let game: GameSpec = "tournament".parse().unwrap();
         let (rules, config) = (game.rules::<G>().unwrap(), EvalConfig::default());
         let deals = Deals::<G>::validation(rules, 100);

@@ -8,9 +8,9 @@ use std::collections::{BinaryHeap, HashSet, VecDeque};
 
 use foldhash::fast::FixedState;
 
-use super::{Rating, transposition_key};
-use crate::env::{Episode, Reward};
-use crate::{Action, Outcome, Solitaire};
+use super::{Rating, share_of_a_win, transposition_key, useful_actions};
+use crate::env::Episode;
+use crate::{Action, ActionSet, Outcome, Solitaire};
 
 /// An action is ranked by the log-odds of its position's value, plus this times its log-probability.
 const POLICY_WEIGHT: f32 = 0.2;
@@ -38,6 +38,7 @@ pub struct Beam<G: Solitaire> {
 
 struct Node<G: Solitaire> {
     episode: Episode<G>,
+    useful: ActionSet,
     /// The node before it, and the action from there; `None` for the root.
     origin: Option<(u32, u8)>,
 }
@@ -53,7 +54,7 @@ struct Untried {
 impl<G: Solitaire> Beam<G> {
     pub fn new(episode: Episode<G>, budget: u64) -> Self {
         Self {
-            nodes: vec![Node { episode, origin: None }],
+            nodes: vec![Node { episode, useful: useful_actions(&episode), origin: None }],
             untried: Vec::new(),
             seen: HashSet::from_iter([transposition_key(&episode)]),
             asked: vec![0],
@@ -102,10 +103,10 @@ impl<G: Solitaire> Beam<G> {
             if !self.seen.insert(transposition_key(&episode)) || (episode.is_over() && !is_best) {
                 continue;
             }
-            let node = self.nodes.len() as u32;
-            self.nodes.push(Node { episode, origin: Some((parent, action)) });
+            let (node, useful) = (self.nodes.len() as u32, useful_actions(&episode));
+            self.nodes.push(Node { episode, useful, origin: Some((parent, action)) });
             self.best = if is_best { node as usize } else { self.best };
-            match (episode.legal_actions().len(), episode.legal_actions().iter().next()) {
+            match (useful.len(), useful.iter().next()) {
                 (_, None) if self.has_won() => return,
                 (_, None) => continue,
                 // With no choice, no rating is needed.
@@ -129,16 +130,11 @@ impl<G: Solitaire> Beam<G> {
     /// Takes the ratings of the positions that were asked for.
     pub fn hear(&mut self, ratings: &[Rating]) {
         for (node, rating) in std::mem::take(&mut self.asked).into_iter().zip(ratings) {
-            let episode = &self.nodes[node as usize].episode;
-            // The whole game's return, as a share of a win's.
-            let worth = match episode.config().reward {
-                Reward::Sparse => rating.value,
-                Reward::Progress => (rating.value + episode.game().progress()) / 2.0,
-            };
+            let Node { episode, useful, .. } = &self.nodes[node as usize];
             let margin = VALUE_MARGIN;
-            let worth = worth.clamp(-0.9 * margin, 1.0 + 0.9 * margin);
+            let worth = share_of_a_win(episode, rating.value).clamp(-0.9 * margin, 1.0 + 0.9 * margin);
             let log_odds = ((worth + margin) / (1.0 + margin - worth)).ln();
-            let actions = episode.legal_actions().iter().zip(&rating.probabilities);
+            let actions = rating.of_actions(episode, *useful);
             self.at_depth(self.depth).extend(actions.map(|(action, probability)| Untried {
                 rank: ((log_odds + POLICY_WEIGHT * probability.ln()) / RANK_STEP) as i32,
                 node,

@@ -14,14 +14,19 @@ use self::tree::Tree;
 use super::{Agent, DEFAULT_BATCH_SIZE, Policy, Seat, assess_episodes};
 use crate::env::{Episode, Reward};
 use crate::error::ensure;
-use crate::{Action, EnvConfig, Error, Random, Result, Solitaire, interrupt};
+use crate::hints::Pruning;
+use crate::{Action, ActionSet, Encoding, EnvConfig, Error, Random, Result, Solitaire, interrupt};
 
 /// The budget of a [`Lookahead`] unless one is given.
 pub const DEFAULT_LOOKAHEAD_BUDGET: u64 = 100_000;
 /// A search keeps about 400 bytes for each position.
 const MAX_BUDGET: u64 = 10_000_000;
-/// A move among unseen cards gets one part in this many of the budget.
-const TREE_SHARE: u64 = 100;
+
+/// A move among unseen cards gets at most one part in this many of the budget. A network that reads the board
+/// takes over ten times as long for a position.
+fn tree_share(encoding: Encoding) -> u64 {
+    if encoding == Encoding::Board { 400 } else { 10 }
+}
 
 /// The agent that searches with a [`Policy`]'s probabilities and values.
 ///
@@ -52,8 +57,8 @@ pub struct Lookahead<P> {
 }
 
 impl<P: Policy> Lookahead<P> {
-    /// An agent that shows the policy at most `budget` positions in its search for a win, and a
-    /// hundredth of that for each move while cards are unseen.
+    /// An agent that shows the policy at most `budget` positions in its search for a win. While cards
+    /// are unseen, a move gets up to a tenth of that, or a 400th if the policy reads the board.
     ///
     /// The policy first plays a few training deals under `rules` and `env`, which shows what
     /// [reward](Lookahead::reward) its values predict.
@@ -134,7 +139,8 @@ impl<P: Policy> Lookahead<P> {
         }
         // Where every card is seen before the game is decided, the budget is better kept for then.
         let will_see_all = episode.game().action_while_waiting().is_some();
-        let budget = if will_see_all { 1 } else { self.budget.div_ceil(TREE_SHARE) as u32 };
+        let share = tree_share(self.policy.encoding());
+        let budget = if will_see_all { 1 } else { self.budget.div_ceil(share) as u32 };
         let earlier = match std::mem::take(&mut seat.memory.0) {
             State::Tree(tree) => tree.moved_to(episode),
             _ => None,
@@ -225,6 +231,18 @@ struct Rating {
     value: f32,
 }
 
+impl Rating {
+    /// Some of the legal actions of the rated position, each with its probability.
+    fn of_actions<G: Solitaire>(
+        &self,
+        rated: &Episode<G>,
+        actions: ActionSet,
+    ) -> impl Iterator<Item = (Action, f32)> + use<'_, G> {
+        let all = rated.legal_actions().iter().zip(self.probabilities.iter().copied());
+        all.filter(move |&(action, _)| actions.contains(action))
+    }
+}
+
 fn rate<G: Solitaire>(policy: &dyn Policy, episodes: &[Episode<G>]) -> Result<Vec<Rating>> {
     /// Wide layers of many beams at once would not fit the cache.
     const MOST_POSITIONS: usize = 2 * DEFAULT_BATCH_SIZE;
@@ -239,6 +257,27 @@ fn rate<G: Solitaire>(policy: &dyn Policy, episodes: &[Episode<G>]) -> Result<Ve
         }
     }
     Ok(ratings)
+}
+
+/// The return of the whole game that a position's value predicts, as a share of a win's.
+fn share_of_a_win<G: Solitaire>(episode: &Episode<G>, value: f32) -> f32 {
+    match episode.config().reward {
+        Reward::Sparse => value,
+        Reward::Progress => (value + episode.game().progress()) / 2.0,
+    }
+}
+
+/// The legal actions, less those that the game's safe prunings show to be needless.
+///
+/// The prunings keep a win among whole lines. Taking only each line's first action could lead in a circle,
+/// so nothing is left out where positions can repeat.
+fn useful_actions<G: Solitaire>(episode: &Episode<G>) -> ActionSet {
+    if G::CAN_REPEAT || !episode.config().assist || episode.is_over() {
+        return episode.legal_actions();
+    }
+    let mut useful = ActionSet::default();
+    episode.game().expand(Pruning::Safe, |line, _| useful = useful | line.actions().take(1).collect());
+    useful
 }
 
 /// Equal for positions that are the same to the player, whatever the order of the unseen cards.

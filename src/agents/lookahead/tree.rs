@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
-use super::{Rating, discount, transposition_key};
+use super::{Rating, discount, share_of_a_win, transposition_key, useful_actions};
 use crate::env::Episode;
 use crate::{Action, Solitaire};
 
@@ -21,6 +21,8 @@ const EXPLORATION: f32 = 4.0;
 const TEMPERATURE: f32 = 3.0;
 /// The variance of the returns that is assumed at the root, before there are any.
 const FIRST_VARIANCE: f32 = 0.01;
+/// The share of the budget for a position that looks surely won or lost.
+const LEAST_EFFORT: f32 = 0.05;
 
 pub struct Tree<G: Solitaire> {
     /// The root's position, with its unseen cards in an imagined order.
@@ -35,7 +37,7 @@ pub struct Tree<G: Solitaire> {
     seen: HashSet<(usize, u64), FixedState>,
     /// The steps of the simulation that waits for a rating.
     path: Vec<Step>,
-    /// The visits that the root should get.
+    /// The visits that the root should get if the game hangs in the balance.
     budget: u32,
     seed: u64,
 }
@@ -86,6 +88,12 @@ struct Step {
     edge: usize,
     /// The edge of the result if `edge` turns up a card, and else `edge` again.
     arrival: usize,
+}
+
+/// The imagined order that an edge's next visit takes. Orders come round again, so that their results
+/// are searched deeper, while their number grows as the square root of the visits.
+fn order_for(visits: u32) -> u32 {
+    visits % (visits.isqrt() + 1)
 }
 
 impl<G: Solitaire> Tree<G> {
@@ -143,13 +151,20 @@ impl<G: Solitaire> Tree<G> {
         self.best_edge().map(|edge| self.edges[edge].action.into())
     }
 
-    /// Whether the rest of the budget could not change the most visited action.
+    /// The visits that the root should get. They are spent where the outcome is most in doubt.
+    fn wanted_visits(&self) -> f32 {
+        let Next::Node(node) = self.edges[self.root].next else { return self.budget as f32 };
+        let share = share_of_a_win(&self.episode, self.nodes[node as usize].value).clamp(0.0, 1.0);
+        self.budget as f32 * (4.0 * share * (1.0 - share)).powi(2).max(LEAST_EFFORT)
+    }
+
+    /// Whether the rest of those visits could not change the most visited action.
     fn is_decided(&self) -> bool {
         let root = &self.edges[self.root];
         let open = self.edges[self.edges_after(self.root)].iter().filter(|edge| !edge.is_settled);
         let (most, second) = open
             .fold((0, 0), |(most, second), edge| (edge.visits.max(most), edge.visits.min(most).max(second)));
-        root.is_settled || (most > 0 && root.visits + most - second >= self.budget)
+        root.is_settled || (most > 0 && (root.visits + most - second) as f32 >= self.wanted_visits())
     }
 
     /// Simulates until a position needs a rating, and adds that; if none does, the search has ended.
@@ -181,7 +196,7 @@ impl<G: Solitaire> Tree<G> {
                 // Every edge's n-th visit imagines the same order, so that luck favours none of them.
                 episode = before;
                 let seed = self.seed ^ u64::from(before.game().unseen_cards());
-                episode.imagine_unseen(seed, self.edges[edge].visits.into());
+                episode.imagine_unseen(seed, order_for(self.edges[edge].visits).into());
                 reward = episode.advance(action).reward;
                 arrival = self.result_of(edge, &episode);
                 stretch = arrival;
@@ -224,13 +239,12 @@ impl<G: Solitaire> Tree<G> {
     /// Takes the rating of the position that was asked for.
     pub fn hear(&mut self, leaf: &Episode<G>, rating: &Rating) {
         let (first, arrival) = (self.edges.len(), self.path.last().map_or(self.root, |step| step.arrival));
-        let edges =
-            leaf.legal_actions().iter().zip(&rating.probabilities).map(|(action, probability)| Edge {
-                action: action as u8,
-                prior: probability.powf(1.0 / TEMPERATURE),
-                worth: rating.value,
-                ..Edge::default()
-            });
+        let edges = rating.of_actions(leaf, useful_actions(leaf)).map(|(action, probability)| Edge {
+            action: action as u8,
+            prior: probability.max(f32::MIN_POSITIVE).powf(1.0 / TEMPERATURE),
+            worth: rating.value,
+            ..Edge::default()
+        });
         self.edges.extend(edges);
         let total: f32 = self.edges[first..].iter().map(|edge| edge.prior).sum();
         self.edges[first..].iter_mut().for_each(|edge| edge.prior /= total);
@@ -265,7 +279,7 @@ impl<G: Solitaire> Tree<G> {
     }
 
     /// Gives an edge the worth of the node that it leads to: the mean of that node's own value and its open
-    /// edges by their visits, or else that of a settled edge which is better.
+    /// edges by their squared visits, or else that of a settled edge which is better.
     fn update(&mut self, edge: usize, is_visit: bool) -> Edge {
         let next = &self.edges[self.edges_after(edge)];
         let open = || next.iter().filter(|edge| !edge.is_settled);
@@ -274,7 +288,7 @@ impl<G: Solitaire> Tree<G> {
             Next::Node(node) if open().next().is_some() => {
                 let (sum, weights) =
                     open().fold((self.nodes[node as usize].value, 1.0), |(sum, weights), edge| {
-                        let weight = edge.visits as f32;
+                        let weight = (edge.visits as f32).powi(2);
                         (sum + weight * edge.worth, weights + weight)
                     });
                 (settled.unwrap_or(f32::MIN).max(sum / weights), false)
