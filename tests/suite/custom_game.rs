@@ -314,7 +314,8 @@ fn a_lookahead_nears_the_best_play_that_does_not_peek() {
     let best = Table::default().learn(deals.clone(), |_| false);
     let alone = flawed.learn(deals.clone(), |seen| xxhash_rust::xxh3::xxh3_64(seen).is_multiple_of(8));
     let deals = Deals::Listed(deals.into_iter().map(Start::position).collect());
-    let agent = Lookahead::new::<Tommy>(flawed, NoOptions {}, on_the_board(), 80_000).unwrap();
+    // This leaves 50 visits for a move where the flawed values wrongly give the game up.
+    let agent = Lookahead::new::<Tommy>(flawed, NoOptions {}, on_the_board(), 400_000).unwrap();
     let ahead = evaluate(&agent, &deals, &EvalConfig::default()).unwrap().summary().wins;
     assert!(alone < best * 9 / 10 && ahead.abs_diff(best) < (best - alone) / 2, "{alone} {ahead} {best}");
 }

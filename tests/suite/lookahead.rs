@@ -142,7 +142,7 @@ fn the_actions_that_it_leaves_out_do_not_depend_on_unseen_cards() {
         actions
     };
     let (mut random, mut pruned) = (Random::new(1), 0);
-    for episode in all_rules::<Tournament>().into_iter().flat_map(|rules| episodes::<Tournament>(rules, 6)) {
+    for episode in all_rules::<Tournament>().into_iter().flat_map(|rules| episodes::<Tournament>(rules, 20)) {
         let mut imagined = *episode.game();
         if episode.config().assist && imagined.unseen_cards() > 0 {
             imagined.resample_unseen(&mut random);

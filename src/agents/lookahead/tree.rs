@@ -90,10 +90,10 @@ struct Step {
     arrival: usize,
 }
 
-/// The imagined order that an edge's next visit takes. Orders come round again, so that their results
-/// are searched deeper, while their number grows as the square root of the visits.
-fn order_for(visits: u32) -> u32 {
-    visits % (visits.isqrt() + 1)
+/// The imagined order that an edge's next visit takes. Several cards turned up together hardly ever recur,
+/// so then the orders come round again, and their number grows only as the square root of the visits.
+fn order_for(visits: u32, turned_up: u32) -> u32 {
+    if turned_up == 1 { visits } else { visits % (visits.isqrt() + 1) }
 }
 
 impl<G: Solitaire> Tree<G> {
@@ -192,11 +192,12 @@ impl<G: Solitaire> Tree<G> {
             let (action, before) = (self.edges[edge].action.into(), episode);
             let mut reward = episode.advance(action).reward;
             arrival = edge;
-            if episode.game().unseen_cards() < before.game().unseen_cards() {
+            let turned_up = before.game().unseen_cards().saturating_sub(episode.game().unseen_cards());
+            if turned_up > 0 {
                 // Every edge's n-th visit imagines the same order, so that luck favours none of them.
                 episode = before;
                 let seed = self.seed ^ u64::from(before.game().unseen_cards());
-                episode.imagine_unseen(seed, order_for(self.edges[edge].visits).into());
+                episode.imagine_unseen(seed, order_for(self.edges[edge].visits, turned_up).into());
                 reward = episode.advance(action).reward;
                 arrival = self.result_of(edge, &episode);
                 stretch = arrival;
