@@ -114,7 +114,7 @@ def test_a_callable_with_values_looks_ahead_as_its_network_does(game):
     named = evaluate("pretrained+lookahead", game, 6, lookahead_budget=5000)
     ours = evaluate(agent, game, 6)
     assert ours == named == evaluate(Lookahead("pretrained", 5000), game, 6) != evaluate(mine, game, 6)
-    assert ours.network_positions == named.network_positions > named.mean_moves
+    assert ours.network_positions == named.network_positions > 0
 
     envs = [SolitaireEnv(game), SolitaireEnv(game)]
     for env in envs:

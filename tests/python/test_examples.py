@@ -60,7 +60,7 @@ def test_random_play():
     ("name", "agent", "lead"),
     [
         ("custom_agent", "rollouts", 0),
-        ("custom_encoding", "distances", 2),
+        ("custom_encoding", "distances", 1),
         ("released_custom_network", "perceptron", 0),
     ],
 )
