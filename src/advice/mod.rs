@@ -4,12 +4,11 @@ mod course;
 mod history;
 mod vote;
 
-pub use history::History;
-
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fmt;
 
+pub use history::History;
 use serde::Serialize;
 
 use self::course::Course;

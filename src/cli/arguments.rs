@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use clap::Args;
+
 use crate::env::{Deals, TrainedOn};
 use crate::eval::Split;
 use crate::games::RuleOptions;
 use crate::parallel::{MAX_THREADS, all_cores};
 use crate::{GameSpec, Result, Solitaire, record};
-use clap::Args;
 
 /// Reads a whole number as people type it: `1000000`, `1_000_000` or `1e6`.
 pub fn count(text: &str) -> Result<u64, String> {

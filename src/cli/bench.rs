@@ -2,7 +2,12 @@
 
 use std::time::Duration;
 
+use clap::Args;
+use serde_json::{Value, json};
+
 use crate::agents::{BuiltIn, Policy, PolicyAgent};
+use crate::cli::arguments::CommonArguments;
+use crate::cli::output::print;
 use crate::env::Deals;
 use crate::env::bench::{RecordedRun, rate};
 use crate::eval::{EvalConfig, PlayedGame, evaluate, evaluate_watching};
@@ -10,11 +15,6 @@ use crate::learn::{ConfigBuilder, Model, Processor, TrainConfig, Trainer};
 use crate::record::{Record, Replay};
 use crate::support::simd;
 use crate::{BatchEnv, Encoding, EnvConfig, Error, GameSpec, Result, Solitaire, with_game};
-use clap::Args;
-use serde_json::{Value, json};
-
-use crate::cli::arguments::CommonArguments;
-use crate::cli::output::print;
 
 const USUAL_BATCH: usize = 256;
 const OTHER_BATCHES: [usize; 4] = [1, 16, 4096, 65_536];

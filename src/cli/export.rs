@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::learn::Model;
-use crate::{Error, Result};
 use clap::Args;
 
 use crate::cli::output::note;
+use crate::learn::Model;
+use crate::{Error, Result};
 
 #[derive(Args)]
 pub struct Arguments {

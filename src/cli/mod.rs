@@ -19,8 +19,9 @@ mod train;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use crate::Error;
 use clap::{Parser, Subcommand};
+
+use crate::Error;
 
 /// Train, evaluate and export agents for the solitaires Ten Across and Tournament.
 #[derive(Parser)]

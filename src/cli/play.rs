@@ -3,19 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::advice::{DEFAULT_AGENT, History, NamedMove};
-use crate::agents::{AnyAgent, assess_episodes};
-use crate::env::{MAX_STEPS_LIMIT, Start};
-use crate::learn::own_settings;
-use crate::record::{self, Record, Replay};
-use crate::{Action, EnvConfig, Error, GameSpec, Random, Result, Solitaire, with_game};
 use clap::Args;
 use ratatui::crossterm::event::KeyCode;
 
+use crate::advice::{DEFAULT_AGENT, History, NamedMove};
+use crate::agents::{AnyAgent, assess_episodes};
 use crate::cli::arguments::{GameArguments, count};
 use crate::cli::output::print;
 use crate::cli::player::PlayerArguments;
 use crate::cli::screen::{self, Entry, Help, Input, Screen, View};
+use crate::env::{MAX_STEPS_LIMIT, Start};
+use crate::learn::own_settings;
+use crate::record::{self, Record, Replay};
+use crate::{Action, EnvConfig, Error, GameSpec, Random, Result, Solitaire, with_game};
 
 const PLAYING_KEYS: &str = "↑↓ choose  enter play  u undo  h hint  s save  n next deal  ? help  q quit";
 const WATCHING_KEYS: &str = "space pause  → step  ← undo  +/- speed  s save  n next deal  ? help  q quit";

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::{Result, record};
 use indicatif::ProgressBar;
 
 use crate::cli::output;
+use crate::{Result, record};
 
 /// Takes each finished game of a long job, which should run inside [`output::interruptible`].
 pub struct Recorder(record::Recorder);

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::record::{self, Record, RecordLine, Replay, Verdict};
-use crate::{GameSpec, Result, Solitaire, parallel, with_game};
 use clap::Args;
 use ratatui::crossterm::event::KeyCode;
 
 use crate::cli::arguments::CommonArguments;
 use crate::cli::output::{note, print};
 use crate::cli::screen::{self, Entry, Help, Input, Screen, View};
+use crate::record::{self, Record, RecordLine, Replay, Verdict};
+use crate::{GameSpec, Result, Solitaire, parallel, with_game};
 
 const KEYS: [(&str, &str); 5] = [
     ("← →", "Step back or on"),

@@ -2,21 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::advice::NamedMove;
-use crate::env::{Deals, Start};
-use crate::error::ensure;
-use crate::record::{self, Record, RecordLine, Replay, Verdict};
-use crate::solver::{Budget, Solution, SolvedGame, Winnability, survey};
-use crate::{Error, GameSpec, Result, Solitaire, interrupt, parallel, with_game};
 use clap::Args;
 use indicatif::{HumanCount, ProgressBar};
 use serde::Serialize;
 
+use crate::advice::NamedMove;
 use crate::cli::arguments::{CommonArguments, DealArguments, GameArguments, count};
 use crate::cli::output::{self, print};
 use crate::cli::recorder::Recorder;
 use crate::cli::replay::heading;
+use crate::env::{Deals, Start};
+use crate::error::ensure;
+use crate::record::{self, Record, RecordLine, Replay, Verdict};
+use crate::solver::{Budget, Solution, SolvedGame, Winnability, survey};
 use crate::support::words::counted;
+use crate::{Error, GameSpec, Result, Solitaire, interrupt, parallel, with_game};
 
 #[derive(Args)]
 #[command(mut_arg("game", |game| game.required(false).required_unless_present("from")))]

@@ -6,14 +6,11 @@ use clap::Args;
 
 use crate::cli::arguments::{CommonArguments, assignment, count};
 use crate::cli::compare;
-use crate::cli::output::{self, note};
+use crate::cli::output::{self, BAR_LENGTH, note};
 use crate::cli::train::ConfigArguments;
 use crate::learn::Processor;
 use crate::learn::experiment::{self, RunOutcome, Sweep, SweepEvent, SweepOptions};
 use crate::{Error, Result, files};
-
-/// The progress bar's resolution.
-const BAR_LENGTH: f64 = 10_000.0;
 
 #[derive(Args)]
 #[command(mut_arg("seed", |seed| seed.help("The first seed [default: the config's]")))]

@@ -3,18 +3,15 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use crate::learn::experiment::{self, TrainEvent, TrainOptions};
-use crate::learn::{Choice, ConfigBuilder, Metrics, Processor};
-use crate::{Error, Result};
 use clap::Args;
 
 use crate::cli::arguments::{CommonArguments, assignment, count, rule};
-use crate::cli::output::{self, note, print};
-use crate::report;
-use crate::support::words::counted;
+use crate::cli::output::{self, BAR_LENGTH, note, print};
+use crate::learn::experiment::{self, TrainEvent, TrainOptions};
+use crate::learn::{Choice, ConfigBuilder, Metrics, Processor};
+use crate::support::words::{counted, percent};
+use crate::{Error, Result, report};
 
-/// The progress bar's resolution.
-const BAR_LENGTH: f64 = 10_000.0;
 /// How many lines of progress a whole run prints.
 const PROGRESS_LINES: f64 = 10.0;
 
@@ -112,9 +109,9 @@ fn explain(Choice { steps, deals, win_rate, last_win_rate }: Choice) {
         if steps == 0 { "the one that it started with".into() } else { format!("that of step {steps}") };
     let verdict = if win_rate > last_win_rate { "the best" } else { "surely as good as an earlier one" };
     note(format_args!(
-        "The last network was not {verdict}, so the run stands for {chosen}, which won {:.2}% of {deals} validation deals against {:.2}%. The last is in last.safetensors.",
-        100.0 * win_rate,
-        100.0 * last_win_rate
+        "The last network was not {verdict}, so the run stands for {chosen}, which won {} of {deals} validation deals against {}. The last is in last.safetensors.",
+        percent(win_rate),
+        percent(last_win_rate)
     ));
 }
 

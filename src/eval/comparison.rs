@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{Ceiling, Difference, Summary, Tally};
 use crate::Result;
+use crate::support::words::percent;
 
 /// One agent's part of a [`Comparison`]: a line of `eval --json`.
 #[derive(Clone, Debug, Serialize)]
@@ -87,7 +88,6 @@ impl Comparison {
     /// The headings, then a row for each agent. A column that says nothing of any agent is left out.
     pub fn cells(&self) -> Vec<Vec<String>> {
         type Cell<'a> = &'a dyn Fn(&AgentResult) -> Option<String>;
-        let percent = |rate: f64| format!("{:.2}%", 100.0 * rate);
         let is_upper_bound = self.0[0].ceiling.is_some_and(|ceiling| ceiling.is_upper_bound);
         let columns: [(&str, Cell); _] = [
             ("agent", &|result| Some(result.agent.clone())),

@@ -16,13 +16,12 @@ use std::str::FromStr;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Random;
 use crate::action::{Action, ActionSet};
 use crate::description::MoveDescription;
 use crate::encoding::{Encoder, Encoding, ObservationSpec};
 use crate::hints::SearchHints;
 use crate::layout::Layout;
-use crate::{Error, Result};
+use crate::{Error, Random, Result};
 
 /// A position with its rules, hidden cards included.
 pub trait Game: Copy + Eq + Hash + Debug + Send + Sync + Serialize + DeserializeOwned + 'static {

@@ -40,6 +40,8 @@ macro_rules! table {
 }
 pub(super) use table;
 
+/// By lane: its own index.
+pub const INDEX: [u8; 64] = table!(|lane| lane);
 /// By card code: the rank, or 0 for a code that is no card.
 pub const RANK: [u8; 64] = table!(|code| Card::from_code(code).rank());
 /// By card code: the suit, or 4 for a code that is no card.

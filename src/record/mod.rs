@@ -7,15 +7,14 @@ mod splitter;
 mod steps;
 mod unseen;
 
-pub use reader::{RecordLine, lines, read_positions};
-pub use recorder::{KeptRecords, Recorder};
-pub use replay::Replay;
-
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+pub use reader::{RecordLine, lines, read_positions};
+pub use recorder::{KeptRecords, Recorder};
+pub use replay::Replay;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use super::curves;
 use crate::eval::{AgentResult, Comparison, PlayedGame};
 use crate::layout::{Layout, Spot};
@@ -9,7 +11,6 @@ use crate::learn::Run;
 use crate::learn::experiment::groups::{self, Group, StoredRun, assignments};
 use crate::record::Replay;
 use crate::{GameSpec, Outcome, Result, Solitaire};
-use serde_json::{Value, json};
 
 /// Won games, and as many others, that are kept of each agent.
 const GAMES_SHOWN: usize = 2;
@@ -91,14 +92,12 @@ pub fn page<G: Solitaire>(
 
 /// A game as its first table, and then each move with the spots that it changes.
 fn frames<G: Solitaire>(game: &PlayedGame<G>) -> Result<Value> {
-    fn spots(layout: &Layout) -> impl Iterator<Item = &Spot> {
-        layout.shelves.iter().flatten().chain(&layout.piles)
-    }
     let replay = Replay::<G>::new(&game.record())?;
     let layouts: Vec<Layout> = replay.positions.iter().map(G::layout).collect();
     let change = |(pair, (played, _)): (&[Layout], &(G::Move, _))| {
-        let changed: Vec<&Spot> = spots(&pair[0])
-            .zip(spots(&pair[1]))
+        let changed: Vec<&Spot> = pair[0]
+            .spots()
+            .zip(pair[1].spots())
             .filter(|(old, new)| old != new)
             .map(|(_, new)| new)
             .collect();

@@ -8,12 +8,12 @@ mod quick;
 mod solved;
 mod survey;
 
+use std::collections::HashSet;
+
 pub use exhaustive::solve_exhaustively;
 pub use quick::{Findings, search_quickly};
 pub use solved::SolvedGame;
 pub use survey::{Winnability, survey};
-
-use std::collections::HashSet;
 
 use crate::error::ensure;
 use crate::{Action, Result, Solitaire};

@@ -8,7 +8,6 @@ pub(crate) mod random;
 pub(crate) mod shared;
 pub(crate) mod simd;
 pub mod stats;
-#[cfg(feature = "learn")]
 pub(crate) mod words;
 
 /// Calls its function when the scope ends, even by a panic.

@@ -2,14 +2,17 @@
 
 mod signals;
 
-pub use signals::{INTERRUPTED_STATUS, catch_interrupts, interruptible, stop_asked};
-
 use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
 
-use crate::{Error, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+pub use signals::{INTERRUPTED_STATUS, catch_interrupts, interruptible, stop_asked};
+
+use crate::{Error, Result};
+
+/// The length of a progress bar that shows a share of the work.
+pub const BAR_LENGTH: f64 = 10_000.0;
 
 /// Prints a line of results. Unlike `println!`, it does not panic on a closed pipe.
 pub fn print(line: impl Display) -> Result<()> {

@@ -3,16 +3,16 @@
 mod help;
 mod view;
 
-pub use help::Help;
-pub use view::{Entry, View};
-
 use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::{Error, Result};
+pub use help::Help;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+pub use view::{Entry, View};
+
+use crate::{Error, Result};
 
 /// Whether there is a person at a terminal.
 pub fn is_available() -> bool {

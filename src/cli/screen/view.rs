@@ -2,16 +2,17 @@
 //!
 //! crossterm drops the colours when `NO_COLOR` is set, so nothing here is told by colour alone.
 
-use crate::Solitaire;
-use crate::card::Card;
-use crate::description::MoveDescription;
-use crate::layout::{Layout, Spot};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout as Split, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, List, ListState};
+
+use crate::Solitaire;
+use crate::card::Card;
+use crate::description::MoveDescription;
+use crate::layout::{Layout, Spot};
 
 const MOVES_WIDTH: u16 = 22;
 /// The widest that ten piles get.

@@ -3,6 +3,9 @@
 mod fields;
 mod registry;
 
+use std::fmt;
+use std::str::FromStr;
+
 #[cfg(feature = "learn")]
 pub(crate) use fields::highs_of;
 pub use fields::{Field, ObservationSpec, total_len};
@@ -10,10 +13,6 @@ pub(crate) use registry::encoder;
 pub use registry::register;
 #[cfg(feature = "learn")]
 pub(crate) use registry::specs;
-
-use std::fmt;
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize};
 
 use crate::{ActionSet, Error, Result};

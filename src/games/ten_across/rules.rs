@@ -5,11 +5,10 @@ use std::hint::select_unpredictable;
 use arrayvec::ArrayVec;
 use serde::{Deserialize, Serialize};
 
-use crate::Random;
 use crate::card::{ACE, Card, CardSet, KING};
 use crate::deal::packs;
 use crate::game::hash_bytes;
-use crate::{Action, ActionSet, Game};
+use crate::{Action, ActionSet, Game, Random};
 
 pub(super) const PILES: usize = 10;
 pub(super) const CELLS: usize = 2;

@@ -7,9 +7,8 @@ use bytemuck::cast_slice;
 
 use super::rules::{PACKET, PILE_ROOM, PILES, REDEALS, RESERVES, STOCK_ROOM};
 use super::{Tournament, features};
-use crate::card::{Card, KING};
-
 use crate::board_map::{Actions, BoardMap, Cards, Foundations, Pick, Stacks};
+use crate::card::{Card, KING};
 use crate::encoding::{Encoder, ObservationSpec};
 use crate::games::Vectorised;
 use crate::games::bytes::{fields, overlay};

@@ -2,9 +2,9 @@
 
 mod name;
 
-pub use name::AgentName;
-
 use std::path::{Path, PathBuf};
+
+pub use name::AgentName;
 
 use super::{Model, ModelInfo, OnnxInfo, OnnxPolicy, Processor, model};
 use crate::agents::{AnyAgent, BuiltIn, DEFAULT_LOOKAHEAD_BUDGET, Lookahead, Policy, PolicyAgent};

@@ -37,8 +37,7 @@ impl<G: Solitaire, N: Network> Imitation<G, N> {
             .imitation
             .clone()
             .ok_or_else(|| Error::invalid("imitation.teacher is not set"))?;
-        let (teacher, trained_on, teacher_checksum) =
-            Teacher::open(&config.teacher, learner.config(), processor)?;
+        let (teacher, trained_on, teacher_checksum) = Teacher::open(&config, learner.config(), processor)?;
         learner.train_on(&trained_on)?;
         Ok(Self { learner, config, teacher, state: ImitationState { games_shown: 0, teacher_checksum } })
     }

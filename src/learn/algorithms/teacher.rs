@@ -9,9 +9,8 @@ use crate::agents::{AnyAgent, assess_episodes};
 use crate::env::{Deals, Episode, Start, TrainedOn};
 use crate::error::ensure;
 use crate::eval::{EvalConfig, PlayedGame, play};
-use crate::learn::config::teaching_budget;
 use crate::learn::parts::Shard;
-use crate::learn::{AgentOptions, Processor, TrainConfig, open_agent};
+use crate::learn::{AgentOptions, ImitationConfig, Processor, TrainConfig, open_agent};
 use crate::record::{self, Record, Replay};
 use crate::{Action, EnvConfig, GameSpec, Outcome, Random, Result, Solitaire};
 
@@ -47,8 +46,13 @@ enum Source<G: Solitaire> {
 type Demonstration<G> = (Vec<(Episode<G>, Action)>, bool);
 
 impl<G: Solitaire> Teacher<G> {
-    /// The teacher with this name or path, the deals that its pupil will have met, and a checksum of both.
-    pub fn open(name: &str, config: &TrainConfig, processor: Processor) -> Result<(Self, TrainedOn, u64)> {
+    /// The teacher that `imitation` names, the deals that its pupil will have met, and a checksum of both.
+    pub fn open(
+        imitation: &ImitationConfig,
+        config: &TrainConfig,
+        processor: Processor,
+    ) -> Result<(Self, TrainedOn, u64)> {
+        let (name, lookahead_budget) = (&imitation.teacher, imitation.lookahead_budget);
         let (game, mut checksum) = (config.spec()?, Xxh3::new());
         let is_records =
             Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"));
@@ -63,8 +67,6 @@ impl<G: Solitaire> Teacher<G> {
             Random::new(config.seed ^ TEACHER_STREAMS).shuffle(&mut lines);
             (Source::Records(lines), TrainedOn::of(&Deals::Listed(starts)))
         } else {
-            let lookahead_budget =
-                config.imitation.as_ref().map_or(teaching_budget(), |imitation| imitation.lookahead_budget);
             // A network that samples shows its pupil more kinds of position.
             let options =
                 AgentOptions { sample: true, lookahead_budget, processor, ..AgentOptions::default() };

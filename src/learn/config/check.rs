@@ -12,7 +12,8 @@ use crate::{Encode, Error, Result, with_game};
 /// The most steps in a batch, which is held in memory.
 const MAX_BATCH: usize = 1 << 20;
 const MAX_STEPS: u64 = 10_u64.pow(15);
-const MAX_DEALS: u64 = 10_000_000;
+/// The most deals of a validation, a final evaluation or a comparison.
+pub const MAX_DEALS: u64 = 10_000_000;
 
 /// What is wrong with a config, and the keys or sections that are to blame.
 pub struct Fault {

@@ -5,12 +5,12 @@ mod check;
 mod length;
 mod settings;
 
-pub use builder::ConfigBuilder;
-pub(super) use settings::tidy_key;
-
 use std::path::{Path, PathBuf};
 
+pub use builder::ConfigBuilder;
+pub(super) use check::MAX_DEALS;
 use serde::{Deserialize, Serialize};
+pub(super) use settings::tidy_key;
 
 use super::NetworkConfig;
 use super::parts::Optimizer;
@@ -126,10 +126,6 @@ impl PpoConfig {
     }
 }
 
-pub(super) fn teaching_budget() -> u64 {
-    5000
-}
-
 /// The settings of imitation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -137,7 +133,6 @@ pub struct ImitationConfig {
     /// An agent's name, or a `.jsonl` file of records.
     pub teacher: String,
     /// The budget of a teacher with `+lookahead`.
-    #[serde(default = "teaching_budget")]
     pub lookahead_budget: u64,
     /// The teacher's games in a batch.
     pub games: u64,

@@ -58,19 +58,18 @@ fn flatten(prefix: &str, table: Table) -> Result<Settings> {
 /// Suggests the key with the nearest last part, since a key is often put in the wrong section.
 /// Failing that, it lists the keys of the same section.
 pub fn unknown_key(key: &str, known: &[&str]) -> Error {
-    let last_part = |key| str::rsplit(key, '.').next().unwrap_or(key);
+    fn last_part(key: &str) -> &str {
+        key.rsplit('.').next().unwrap_or(key)
+    }
     let section = |key| str::split_once(key, '.').map(|(section, _)| section);
     let neighbours: Vec<&str> =
         known.iter().copied().filter(|&other| section(other) == section(key)).collect();
     let by_part = |keys: &[&'_ str]| {
-        let part = nearest(
-            last_part(key),
-            &keys.iter().map(|key| str::rsplit(key, '.').next().unwrap_or(key)).collect::<Vec<_>>(),
-        )?;
+        let part = nearest(last_part(key), &keys.iter().copied().map(last_part).collect::<Vec<_>>())?;
         // Of two sections with the key, the one that most runs use.
         let mut keys = keys.to_vec();
         keys.sort_by_key(|key| key.starts_with("imitation."));
-        keys.iter().find(|key| key.rsplit('.').next() == Some(part)).map(|key| key.to_string())
+        keys.iter().find(|key| last_part(key) == part).map(|key| key.to_string())
     };
     match by_part(&neighbours).or_else(|| by_part(known)) {
         Some(near) => Error::Invalid(format!("unknown key `{key}`; did you mean `{near}`?")),

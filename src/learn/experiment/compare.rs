@@ -11,12 +11,10 @@ use super::score::Scorer;
 use super::{Estimate, SeedResults, index};
 use crate::error::ensure;
 use crate::eval::Split;
+use crate::learn::config::MAX_DEALS;
 use crate::learn::{Processor, Run, Status, TrainConfig};
 use crate::support::words::counted;
 use crate::{Error, Result, parallel, with_game};
-
-/// As many as a config's final evaluation may have.
-const MAX_DEALS: u64 = 10_000_000;
 
 /// How to [`compare`].
 #[derive(Clone, Copy, Debug)]

@@ -20,12 +20,7 @@ struct Index {
 
 /// The listed names, and then all else in the folder by the alphabet.
 fn names(sweep: &Path) -> Result<Vec<String>> {
-    let path = sweep.join(NAME);
-    let read = || {
-        serde_json::from_reader(files::open_text(&path)?)
-            .map_err(|error| Error::invalid(error).at(path.display()))
-    };
-    let Index { runs: mut listed, .. } = path.exists().then(read).transpose()?.unwrap_or_default();
+    let Index { runs: mut listed, .. } = files::read_json(&sweep.join(NAME))?.unwrap_or_default();
     let mut present = folder::entries(sweep)?;
     present.sort();
     listed.retain(|name| present.binary_search(name).is_ok());

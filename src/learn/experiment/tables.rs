@@ -2,7 +2,7 @@
 
 use super::groups::assignments;
 use super::{Estimate, GroupComparison, GroupResult};
-use crate::support::words::counted;
+use crate::support::words::{counted, percent};
 
 /// Settings that are longer than this together get a line each.
 const LONGEST_NAME: usize = 48;
@@ -108,8 +108,4 @@ impl GroupComparison {
         }
         notes
     }
-}
-
-fn percent(rate: f64) -> String {
-    format!("{:.2}%", 100.0 * rate)
 }

@@ -5,14 +5,13 @@ mod info;
 mod lineage;
 mod pretrained;
 
-pub(super) use container::{Container, MAX_FILE_MB};
-pub use info::ModelInfo;
-
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use burn::store::{ModuleSnapshot, bridge};
 use burn::tensor::{Device, TensorData};
+pub(super) use container::{Container, MAX_FILE_MB};
+pub use info::ModelInfo;
 use safetensors::Dtype;
 
 use super::network::{AnyNetwork, Network, NetworkConfig, NetworkPolicy, onnx};

@@ -10,10 +10,15 @@ mod policy;
 mod processor;
 mod registry;
 
-pub use crate::agents::MASKED_LOGIT;
+use std::convert::Infallible;
+use std::sync::{Mutex, PoisonError};
+
 pub use any::AnyNetwork;
 pub use batch::Batch;
 pub(super) use batch::check_inputs;
+use burn::module::{Module, ModuleVisitor, Param};
+use burn::nn::{Initializer, LinearConfig};
+use burn::tensor::{Device, Tensor};
 pub use card_graph::{CardGraph, CardGraphInputs, CardGraphSizes};
 pub use move_scorer::{MoveScorer, MoveScorerSizes};
 pub use ops::{RowLists, TableLayout, sum_rows};
@@ -21,13 +26,7 @@ pub use policy::NetworkPolicy;
 pub use processor::Processor;
 pub use registry::{NetworkConfig, register};
 
-use std::convert::Infallible;
-use std::sync::{Mutex, PoisonError};
-
-use burn::module::{Module, ModuleVisitor, Param};
-use burn::nn::{Initializer, LinearConfig};
-use burn::tensor::{Device, Tensor};
-
+pub use crate::agents::MASKED_LOGIT;
 use crate::error::ensure;
 use crate::{Error, Result};
 

@@ -9,18 +9,17 @@ mod logs;
 mod result;
 mod status;
 
-pub use algorithm::Algorithm;
-pub use keeper::Choice;
-pub use result::RunResult;
-pub use status::Divergence;
-pub(crate) use status::Status;
-
 use std::fs::{self, File};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+pub use algorithm::Algorithm;
 use burn::tensor::Device;
+pub use keeper::Choice;
+pub use result::RunResult;
+pub use status::Divergence;
+pub(crate) use status::Status;
 
 use self::checkpoint::Checkpoint;
 use self::keeper::{Keeper, Validation};

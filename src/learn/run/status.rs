@@ -36,10 +36,10 @@ pub struct Divergence {
 
 impl Status {
     pub fn of(folder: &Path, config: &TrainConfig) -> Result<Self> {
-        if let Some(divergence) = read(&folder.join(run_folder::DIVERGED))? {
+        if let Some(divergence) = files::read_json(&folder.join(run_folder::DIVERGED))? {
             return Ok(Self::Diverged(divergence));
         }
-        let result = read::<RunResult>(&folder.join(run_folder::RESULT))?;
+        let result = files::read_json::<RunResult>(&folder.join(run_folder::RESULT))?;
         let result = result.filter(|result| config.fraction_at(result.steps, result.seconds) >= 1.0);
         Ok(result.map_or(Self::Unfinished, |result| Self::Finished(result.into())))
     }
@@ -59,14 +59,6 @@ impl Status {
         let mut present = present.iter().filter(|path| path.exists());
         present.try_for_each(|path| fs::remove_file(path).map_err(Error::file(path)))
     }
-}
-
-fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let parse = || {
-        serde_json::from_reader(files::open_text(path)?)
-            .map_err(|error| Error::invalid(error).at(path.display()))
-    };
-    path.exists().then(parse).transpose()
 }
 
 impl Divergence {

@@ -4,16 +4,15 @@ mod atomic;
 mod paths;
 pub mod run_folder;
 
-pub use atomic::{AtomicFile, check_writable, write_atomically};
-#[cfg(feature = "learn")]
-pub(crate) use atomic::{RUN_DRAFT_PREFIX, write_run_file};
-pub use paths::check_distinct;
-
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
+pub use atomic::{AtomicFile, check_writable, write_atomically};
+#[cfg(feature = "learn")]
+pub(crate) use atomic::{RUN_DRAFT_PREFIX, write_run_file};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+pub use paths::check_distinct;
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
@@ -31,6 +30,15 @@ pub fn read_limited(source: impl Read, path: &Path, limit_mb: u64) -> Result<Vec
     source.take(limit + 1).read_to_end(&mut bytes).map_err(Error::file(path))?;
     ensure!(bytes.len() as u64 <= limit, "{}: larger than the limit of {limit_mb} MB", path.display());
     Ok(bytes)
+}
+
+/// The contents of a JSON file, if there is one.
+#[cfg(feature = "learn")]
+pub(crate) fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let parse = || {
+        serde_json::from_reader(open_text(path)?).map_err(|error| Error::invalid(error).at(path.display()))
+    };
+    path.exists().then(parse).transpose()
 }
 
 /// The version field of a stored format: writes `N`, and refuses to read anything else.

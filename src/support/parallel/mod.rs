@@ -5,12 +5,12 @@ mod ordered;
 #[cfg(feature = "learn")]
 mod pinned;
 
+use std::num::NonZero;
+
 pub(crate) use helpers::Helpers;
 pub(crate) use ordered::{in_order, ranges};
 #[cfg(feature = "learn")]
 pub(crate) use pinned::{map_pinned, with_threads_awake};
-
-use std::num::NonZero;
 
 use crate::{Error, Result};
 

@@ -1,7 +1,6 @@
 //! The per-move fields, for all moves at once.
 
-use bytemuck::Zeroable;
-use bytemuck::cast_slice;
+use bytemuck::{Zeroable, cast_slice};
 use fearless_simd::prelude::*;
 
 use super::cards::Cards;

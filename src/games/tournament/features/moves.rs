@@ -8,7 +8,7 @@ use super::codes::{kind, wait};
 use super::sequel::Sequels;
 use super::survey::{FIRST_RESERVE_LANE, SHOWN, Survey};
 use crate::games::bytes::write_column;
-use crate::games::lanes::{Lanes, LanesExt, RowWriter, load, load_cards, look_up, table};
+use crate::games::lanes::{INDEX, Lanes, LanesExt, RowWriter, load, load_cards, look_up, table};
 use crate::games::tournament::rules::{
     BUILD_ON_KING, DEAL, PILE_TO_RESERVE, PILES, SOURCES, TRANSFER_TO_KING,
 };
@@ -94,7 +94,7 @@ pub fn describe<S: Simd>(survey: &Survey<S>, actions: ActionSet, out: &mut MoveF
 /// By action.
 #[inline(always)]
 fn kinds<S: Simd>(simd: S, game: &Tournament, actions: ActionSet) -> Lanes<S> {
-    let action = load(simd, &table!(|action| action));
+    let action = load(simd, &INDEX);
     let deal = if game.must_redeal() { kind::REDEAL } else { kind::DEAL };
     let mut kinds = load(simd, &KIND).set(action.simd_eq(DEAL as u8), deal);
     if actions.0 >> TRANSFER_TO_KING != 0 {

@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use super::codes::{distance, obstacles, reach, wait};
 use crate::Tournament;
 use crate::card::{Card, KING};
-use crate::games::lanes::{HIGHER, LOWER, Lanes, LanesExt, Mask, RANK, SUIT, load, look_up, table};
+use crate::games::lanes::{HIGHER, INDEX, LOWER, Lanes, LanesExt, Mask, RANK, SUIT, load, look_up};
 use crate::games::tournament::rules::{DEAL_SIZE, PILE_ROOM, PILES};
 
 /// Tables by card; `docs/encodings.md` gives the meaning of their values.
@@ -35,8 +35,7 @@ impl<S: Simd> Schedule<S> {
         let (nearer, farther) = locate(simd, game, can_rise, can_fall);
 
         // The effort of the cards up to each one, summed within the suit by doubling.
-        let (code, effort) =
-            (load(simd, &table!(|code| code)), look_up(&obstacles::EFFORT, nearer).only(is_card));
+        let (code, effort) = (load(simd, &INDEX), look_up(&obstacles::EFFORT, nearer).only(is_card));
         let mut through = effort;
         for stride in [1, 2, 4, 8] {
             through += through.at(code - stride).only(rank.simd_gt(stride));

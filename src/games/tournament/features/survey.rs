@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use super::codes::{distance, obstacles, wait};
 use super::schedule::Schedule;
 use crate::Tournament;
-use crate::games::lanes::{Lanes, LanesExt, load, load_cards, look_up, table};
+use crate::games::lanes::{INDEX, Lanes, LanesExt, load, load_cards, look_up, table};
 use crate::games::tournament::rules::{PACKET, PILE_ROOM, PILES, RESERVES};
 
 /// A move is described by the moved card and those that follow it, this many in all.
@@ -37,7 +37,7 @@ impl<'a, S: Simd> Survey<'a, S> {
     /// Surveys a position whose unseen cards are [`Card::UNSEEN`](crate::card::Card::UNSEEN).
     #[inline(always)]
     pub fn new(simd: S, game: &'a Tournament) -> Self {
-        let lane = load(simd, &table!(|lane| lane));
+        let lane = load(simd, &INDEX);
         let (pile, depth) =
             (load(simd, &table!(|lane| lane / SHOWN as u8)), load(simd, &table!(|lane| lane % SHOWN as u8)));
         let (height, piles) = (look_up(&game.heights, pile), game.piles.as_flattened());

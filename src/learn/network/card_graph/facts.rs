@@ -3,10 +3,11 @@
 //! None of them rates anything or looks a move ahead. `reader.rs` works them out for Burn, and
 //! `onnx/facts.rs` in an export.
 
+use crate::ObservationSpec;
 use crate::board_map::{BoardMap, Pick};
 use crate::card::KING;
 use crate::encoding::Field;
-use crate::{ObservationSpec, learn::network::TableLayout};
+use crate::learn::network::TableLayout;
 
 /// Counts of cards in one stack stop here,
 pub const MOST_IN_STACK: u8 = 15;

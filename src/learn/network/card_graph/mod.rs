@@ -11,14 +11,13 @@ mod inputs;
 mod onnx;
 mod reader;
 
-pub use inputs::CardGraphInputs;
-
 use std::sync::Arc;
 
 use burn::module::{Module, Param};
 use burn::nn::{Initializer, Linear};
 use burn::tensor::activation::relu;
 use burn::tensor::{Device, Tensor};
+pub use inputs::CardGraphInputs;
 use serde::{Deserialize, Serialize};
 
 use self::exchange::{LANES, MESSAGES, SIGNALS, STACK_GATE, exchange};

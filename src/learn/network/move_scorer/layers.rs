@@ -212,7 +212,8 @@ fn where_positive<S: Simd>(gate: f32x16<S>, value: f32x16<S>) -> f32x16<S> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{BatchEnv, EnvConfig, Tournament, games::tournament::Rules};
+    use crate::games::tournament::Rules;
+    use crate::{BatchEnv, EnvConfig, Tournament};
 
     #[test]
     fn results_and_gradients_equal_those_of_burns_own_operations() {

@@ -7,13 +7,12 @@
 
 pub(in crate::learn) mod format;
 
-pub use format::{Attribute, DataType};
-
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use burn::nn::Linear;
 use burn::tensor::Tensor;
+pub use format::{Attribute, DataType};
 
 use self::format::Node;
 use super::{MASKED_LOGIT, Network, TableLayout, numbers};
