@@ -58,7 +58,7 @@ def measured() -> dict[Point, dict[str, Any]]:
 
 
 def measure(point: Point) -> dict[str, Any]:
-    command = ["solitaire-gym", "eval", point.game, f"--deals={point.deals}", "--json"]
+    command = ["solitaire-gym", "eval", point.game, f"--deals={point.deals}", "--threads=1", "--json"]
     if point.budget is None:
         command += [f"--agent={point.agent}"]
     else:
