@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -30,6 +31,11 @@ from solitaire_gym.settings import (
 
 Flags = NDArray[np.bool_]
 
+# Looking these up in each step would take a tenth of a small batch's time.
+_BOOL, _INT8, _UINT8 = np.dtype(np.bool_), np.dtype(np.int8), np.dtype(np.uint8)
+_INT64, _FLOAT32 = np.dtype(np.int64), np.dtype(np.float32)
+_SAME_STEP = AutoresetMode.SAME_STEP
+
 
 class _Arrays(NamedTuple):
     """What a native call writes into."""
@@ -38,8 +44,12 @@ class _Arrays(NamedTuple):
     masks: Masks
     rewards: NDArray[np.float32]
     flags: Flags
-    """A row each for terminated, truncated, won and illegal."""
+    """A row each for terminated, truncated, won and illegal, and then three that a step sets to true."""
     finals: tuple[Observations, Masks] | None
+
+
+_Results = tuple[_Arrays, Flags, Flags, dict[str, Any]]
+"""Some arrays, and the views of them that a step returns: terminated, truncated and the info."""
 
 
 class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
@@ -98,10 +108,12 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self._observation_shape = (self.num_envs, len(checked.highs()))
         self._mask_shape = (self.num_envs, len(self.action_names))
-        self._every_row = np.ones(self.num_envs, np.bool_)
-        self._arrays = self._allocate()
         self._has_warned = False
         self._is_seeded = np.zeros(self.num_envs, np.bool_)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of a view would no longer follow its array."""
+        return {name: value for name, value in vars(self).items() if name != "_reused"}
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -119,14 +131,14 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
     ) -> tuple[Observations, dict[str, Any]]:
         """Starts a game in every row, or in those of `options["reset_mask"]`. Row `i` gets `seed + i`."""
         options = dict(options or {})
-        chosen = np.array(options.pop("reset_mask", self._every_row))
+        chosen = np.array(options.pop("reset_mask", np.ones(self.num_envs, np.bool_)))
         if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
             raise ValueError(
                 f"reset_mask must be bool of shape ({self.num_envs},), "
                 f"not {chosen.dtype} of shape {chosen.shape}"
             )
         seeds = self._row_seeds(seed)
-        arrays = self._allocate() if self.copy else self._arrays
+        arrays = (self._allocate() if self.copy else self._reused)[0]
         self._games.reset(
             [(row, seeds[row]) for row in np.flatnonzero(chosen).tolist()],
             *settings.chosen_start(options, "reset_mask"),
@@ -135,8 +147,8 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         self._is_seeded |= chosen
         if self.render_mode == "human":
             self.render()
-        no_rows = np.zeros((2, self.num_envs), np.bool_)
-        return arrays.observations, _info(arrays.masks * chosen[:, None], no_rows[0], no_rows[1], chosen)
+        no_rows = np.zeros_like(chosen)
+        return arrays.observations, _info_of_some(chosen, arrays.masks, no_rows, no_rows)
 
     def step(
         self, actions: ArrayLike
@@ -146,29 +158,18 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
             raise ValueError(f"actions must have shape ({self.num_envs},), not {actions.shape}")
         if (kind := actions.dtype.kind) not in "iu":
             raise TypeError(f"actions must have an integer dtype, not {actions.dtype}")
-        arrays = self._allocate() if self.copy else self._arrays
-        # Always a copy, which is contiguous, aligned and in this machine's byte order.
-        any_illegal = self._games.step(actions.astype(np.int64), kind == "i", arrays)
+        arrays, terminated, truncated, info = self._allocate() if self.copy else self._reused
+        any_illegal = self._games.step(actions.astype(_INT64, copy=False).tobytes(), kind == "i", arrays)
         if any_illegal and not self._has_warned:
             self._has_warned = True
             settings.warn_of_illegal_action()
         if self.render_mode == "human":
             self.render()
 
-        observations, masks, rewards, flags, finals = arrays
-        terminated, truncated, won, illegal = flags[0], flags[1], flags[2], flags[3]
+        observations, _, rewards, _, finals = arrays
         if finals is None or not (ended := terminated | truncated).any():
-            return observations, rewards, terminated, truncated, _info(masks, won, illegal, self._every_row)
-        info = _info(masks, won & ~ended, illegal & ~ended, self._every_row)
-        final_observations = np.full(self.num_envs, None, object)
-        for row in np.flatnonzero(ended).tolist():
-            final_observations[row] = finals[0][row].copy()
-        info["final_obs"], info["final_info"] = (
-            final_observations,
-            _info(finals[1] * ended[:, None], won, illegal & ended, ended),
-        )
-        info["_final_obs"], info["_final_info"] = ended, ended.copy()
-        return observations, rewards, terminated, truncated, info
+            return observations, rewards, terminated, truncated, info.copy()
+        return observations, rewards, terminated, truncated, _with_finals(info, *finals, ended)
 
     def action_masks(self) -> Flags:
         """True for each legal action, a row for each environment."""
@@ -259,14 +260,19 @@ class SolitaireVectorEnv(VectorEnv[Observations, ArrayLike, Any]):
         """Each row's own `agent_action`, with the same seed in all."""
         return self._advise(agent, PlayOptions(**options), seed, seed_step=0)
 
-    def _allocate(self) -> _Arrays:
-        def view() -> tuple[Observations, Masks]:
-            return np.empty(self._observation_shape, np.uint8), np.empty(self._mask_shape, np.int8)
+    def _allocate(self) -> _Results:
+        observations, masks = np.empty(self._observation_shape, _UINT8), np.empty(self._mask_shape, _INT8)
+        has_finals = self.autoreset_mode is _SAME_STEP
+        finals = (np.empty_like(observations), np.empty_like(masks)) if has_finals else None
+        flags = np.zeros((7, self.num_envs), _BOOL)
+        arrays = _Arrays(observations, masks, np.empty(self.num_envs, _FLOAT32), flags, finals)
+        info = _info(masks, flags[2], flags[3], (flags[4], flags[5], flags[6]))
+        return arrays, flags[0], flags[1], info
 
-        finals = view() if self.autoreset_mode is AutoresetMode.SAME_STEP else None
-        return _Arrays(
-            *view(), np.empty(self.num_envs, np.float32), np.zeros((4, self.num_envs), np.bool_), finals
-        )
+    @cached_property
+    def _reused(self) -> _Results:
+        """What every call writes over, with `copy=False`."""
+        return self._allocate()
 
     def _row_seeds(self, seed: int | Sequence[int | None] | None) -> list[int | None]:
         """A row that has never had a seed, and gets none, gets a random one."""
@@ -301,13 +307,36 @@ def _time_limited(game: _native.Settings, max_episode_steps: int | None) -> _nat
     return settings.changed(game, max_steps=min(limit, game.step_limit()))
 
 
-def _info(masks: Masks, won: Flags, illegal: Flags, rows: Flags) -> dict[str, Any]:
-    """Gymnasium's form: beside each key, which rows have it."""
+def _info(masks: Masks, won: Flags, illegal: Flags, rows: Sequence[Flags]) -> dict[str, Any]:
+    """Gymnasium's form: beside each of the three keys, which rows have it."""
     return {
         "action_mask": masks,
-        "_action_mask": rows.copy(),
+        "_action_mask": rows[0],
         "won": won,
-        "_won": rows.copy(),
+        "_won": rows[1],
         "illegal_action": illegal,
-        "_illegal_action": rows.copy(),
+        "_illegal_action": rows[2],
+    }
+
+
+def _info_of_some(rows: Flags, masks: Masks, won: Flags, illegal: Flags) -> dict[str, Any]:
+    return _info(masks * rows[:, None], won & rows, illegal & rows, [rows.copy() for _ in range(3)])
+
+
+def _with_finals(
+    info: dict[str, Any], observations: Observations, masks: Masks, ended: Flags
+) -> dict[str, Any]:
+    """A step's info where the games that `ended` were replaced at once: theirs goes under `final_info`."""
+    won, illegal = info["won"], info["illegal_action"]
+    final_observations = np.full(len(ended), None, object)
+    for row in np.flatnonzero(ended).tolist():
+        final_observations[row] = observations[row].copy()
+    return {
+        **info,
+        "won": won & ~ended,
+        "illegal_action": illegal & ~ended,
+        "final_obs": final_observations,
+        "final_info": _info_of_some(ended, masks, won, illegal),
+        "_final_obs": ended,
+        "_final_info": ended.copy(),
     }

@@ -1,6 +1,6 @@
 //! A batched environment that writes into NumPy arrays.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadwriteArray1, PyReadwriteArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadwriteArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
 use serde_json::json;
 use solitaire_gym::env::{OnIllegal, TransitionsMut};
@@ -104,8 +104,8 @@ impl<G: Solitaire> AnyBatch for Advised<G> {
     }
 }
 
-/// Observations, masks and rewards; a row each for terminated, truncated, won and illegal; and
-/// the final observations and masks, where games are reset in the same step.
+/// Observations, masks and rewards; a row each for terminated, truncated, won and illegal, and then rows
+/// for [`Arrays::mark_every_row`]; and the final observations and masks, where games are reset in the same step.
 #[derive(FromPyObject)]
 struct Arrays<'py>(
     PyReadwriteArray2<'py, u8>,
@@ -116,6 +116,13 @@ struct Arrays<'py>(
 );
 
 impl Arrays<'_> {
+    /// Says that every row has each key of the info. A call to NumPy for that would slow a step.
+    fn mark_every_row(&mut self) {
+        let Self(_, _, rewards, flags, _) = self;
+        let results = 4 * rewards.as_array().len();
+        flags.as_slice_mut().unwrap_or_default().get_mut(results..).unwrap_or_default().fill(true);
+    }
+
     /// An array of the wrong layout becomes an empty slice, which the batch refuses.
     fn slices(&mut self) -> TransitionsMut<'_> {
         let Self(observations, masks, rewards, flags, finals) = self;
@@ -213,26 +220,22 @@ impl Batch {
         self.env.take(py).map(|mut turn| turn.0.seed(seeds))
     }
 
-    /// Takes a new array of actions, in which a negative number is one only if `is_signed`. Returns
+    /// Takes the bytes of 64-bit actions, in which a negative number is one only if `is_signed`. Returns
     /// whether any action was illegal.
-    fn step(
-        &self,
-        py: Python,
-        actions: PyReadonlyArray1<i64>,
-        is_signed: bool,
-        arrays: &Bound<PyAny>,
-    ) -> Fallible<bool> {
-        let (given, mut turn) = (actions.as_slice().map_err(Error::invalid)?, self.env.take(py)?);
+    fn step(&self, py: Python, actions: &[u8], is_signed: bool, arrays: &Bound<PyAny>) -> Fallible<bool> {
+        let given = actions.as_chunks().0.iter().map(|&bytes| i64::from_ne_bytes(bytes));
+        let mut turn = self.env.take(py)?;
         let (env, actions) = &mut *turn;
         actions.clear();
-        actions.extend(given.iter().map(|&action| Action::try_from(action as u64).unwrap_or(Action::MAX)));
+        actions.extend(given.clone().map(|action| Action::try_from(action as u64).unwrap_or(Action::MAX)));
         let mut arrays: Arrays = arrays.extract()?;
+        arrays.mark_every_row();
         let out = arrays.slices();
         py.detach(|| env.step(actions, out)).map_err(|error| {
             let Error::At { place, .. } = &error else { return error };
             let is_at_fault =
-                |&(row, &action): &(usize, &i64)| action < 0 && *place == format!("environment {row}");
-            match given.iter().enumerate().find(is_at_fault) {
+                |&(row, action): &(usize, i64)| action < 0 && *place == format!("environment {row}");
+            match given.enumerate().find(is_at_fault) {
                 Some((_, action)) if is_signed => {
                     Error::Invalid(format!("{place}: action {action} is negative"))
                 }

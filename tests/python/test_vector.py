@@ -70,8 +70,9 @@ def test_arrays_are_safe_to_keep_unless_reuse_is_asked_for(mode):
     assert reusing.reset()[0] is reusing.step([0] * 4)[0]
 
 
-def test_threads_and_pickling_change_nothing():
-    one, three = (SolitaireVectorEnv("ten-across", 500, threads=threads) for threads in (1, 3))
+@pytest.mark.parametrize("copies", [True, False])
+def test_threads_and_pickling_change_nothing(copies):
+    one, three = (SolitaireVectorEnv("ten-across", 500, threads=threads, copy=copies) for threads in (1, 3))
     random = np.random.default_rng(0)
     assert_same(one.reset(seed=1), three.reset(seed=1))
     for step in range(60):
