@@ -25,7 +25,7 @@ FIGURES = Path(__file__).parents[1] / "docs/wins-and-time.jsonl"
 PLAN: dict[str, dict[str, dict[int | None, int]]] = {
     "tournament": {
         "pretrained": {None: 20_000, 300: 4000, 3000: 4000, 100_000: 4000},
-        "pretrained-board": {None: 4000, 300: 2000, 3000: 2000, 100_000: 20_000},
+        "pretrained-board": {None: 4000, 300: 2000, 3000: 2000, 100_000: 4000},
         "search": {None: 4000},
     },
     "ten-across-classic": {
